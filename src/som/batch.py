@@ -80,6 +80,6 @@ def update(
     xp, features = library_of(totals), weights.shape[-1]
     smoothed = grid.smooth(totals, sigma)
     sums, counts = smoothed[..., :features], smoothed[..., features:]
-    reached = counts >= LEAST_PULL
-    moved = xp.where(reached, sums / xp.where(reached, counts, 1), weights)
+    means = sums / xp.maximum(counts, LEAST_PULL)
+    moved = xp.where(counts >= LEAST_PULL, means, weights)
     return back_on_sphere(moved, weights) if cosine else moved

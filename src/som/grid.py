@@ -55,19 +55,23 @@ class Grid:
         xp = library_of(values, sigma)
         rows = xp.arange(self.rows, dtype=values.dtype)[:, None]
         cols = xp.arange(self.cols, dtype=values.dtype)[:, None]
-        down = self.gaussian(rows - rows.T, self.rows, sigma / self.row_pitch)
+
+        def band(offsets: AnyArray, width: Any) -> AnyArray:
+            pulls = self.gaussian(offsets, len(offsets), width)
+            # Numbers too small to be normal floats slow a processor's products.
+            return xp.where(pulls < np.finfo(values.dtype).tiny, 0, pulls)
 
         def blur(down: AnyArray, shift: float) -> AnyArray:
-            across = self.gaussian(cols - cols.T + shift, self.cols, sigma)
+            across = band(cols - cols.T + shift, sigma)
             if values.shape[2] < FEW_FEATURES:
                 planes = values.transpose(2, 0, 1)
                 lines = product(planes.reshape(-1, self.cols), across.T)
-                return product(down[None], lines.reshape(planes.shape)).transpose(
-                    1, 2, 0
-                )
+                planes = product(down[None], lines.reshape(planes.shape))
+                return planes.transpose(1, 2, 0)
             blurred = product(down, values.reshape(self.rows, -1))
             return product(across[None], blurred.reshape(values.shape))
 
+        down = band(rows - rows.T, sigma / self.row_pitch)
         if not self.hexagonal:
             return blur(down, 0.0)
         # The Gaussian still separates, for each pairing of odd and even rows.

@@ -95,14 +95,19 @@ def squared_length(
     return (vectors**2).sum(-1)
 
 
+def rounding_share(rows: Float[Either, "samples features"]) -> float:
+    """`rounding_error`, as a share of a sample's squared length."""
+    # The terms' errors add like a random walk: this is many standard deviations.
+    share = (rows.shape[-1] ** 0.5 + 4) * float(np.finfo(rows.dtype).eps)
+    # It is a share of |x|² + |w|², which is at most 3 |x|² + 2 |x - w|².
+    return 3 * share
+
+
 def rounding_error(
     rows: Float[Either, "samples features"], masked: bool = False
 ) -> Float[Either, " samples"]:
     """How far off a product's squared distance can be, from a sample to a near unit."""
-    # The terms' errors add like a random walk: this is many standard deviations.
-    share = (rows.shape[-1] ** 0.5 + 4) * float(np.finfo(rows.dtype).eps)
-    # It is a share of |x|² + |w|², which is at most 3 |x|² + 2 |x - w|².
-    return 3 * share * squared_length(rows, masked)
+    return rounding_share(rows) * squared_length(rows, masked)
 
 
 def in_doubt(

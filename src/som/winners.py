@@ -36,7 +36,7 @@ HANDFUL_SHARE = 1 / 32
 class Proposal(NamedTuple):
     winners: Int[Array, " samples"]
     squares: Float[Array, " samples"]
-    doubtful: Bool[Array, " samples"] | None  # None if the search leaves no doubt
+    doubtful: Bool[Array, " samples"]
 
 
 def searches_directly(features: int, masked: bool, tuning: Tuning) -> bool:
@@ -100,29 +100,6 @@ def nearest_by_product(
     return Proposal(winners, squares, doubtful)
 
 
-@partial(jax.jit, static_argnames=("masked", "tuning", "block_size"))
-def propose_winners(
-    data: Float[Array, "samples features"],
-    count: int | None,
-    units: Float[Array, "units features"],
-    barred: Int[Array, " samples"] | None,
-    masked: bool,
-    tuning: Tuning,
-    block_size: int | None = None,
-) -> Proposal:
-    """Run the chosen search: by differences, or by a product that may err."""
-    directly = searches_directly(units.shape[1], masked, tuning)
-    size = tuning.direct_block if directly else block_rows(units, tuning)
-    units = group_units(units, tuning) if directly else pad_units(units, SCORE_GROUP)
-
-    def search(block: Array, barred: Array | None) -> Proposal:
-        if directly:
-            return Proposal(*nearest_by_groups(block, units, barred), None)
-        return nearest_by_product(block, units, barred, masked)
-
-    return map_blocks(search, block_size or size, count, data, barred)
-
-
 def settle_doubts(
     proposal: Proposal,
     data: Float[Array, "samples features"],
@@ -132,8 +109,6 @@ def settle_doubts(
     tuning: Tuning,
 ) -> tuple[Int[Array, " samples"], Float[Array, " samples"]]:
     """Measure the doubtful samples by differences: shapes are fixed, so by handfuls."""
-    if proposal.doubtful is None:
-        return proposal.winners, proposal.squares
     size = min(
         tuning.doubtful_block,
         block_rows(units, tuning),
@@ -174,7 +149,18 @@ def find_winners(
     units = weights.reshape(-1, weights.shape[-1])
 
     def search(tuning: Tuning) -> tuple[Array, Array]:
-        found = propose_winners(data, count, units, barred, masked, tuning, block_size)
+        def in_blocks(nearest: Callable[..., Any], among: Array, size: int) -> Any:
+            def search_block(block: Array, barred: Array | None) -> Any:
+                return nearest(block, among, barred)
+
+            return map_blocks(search_block, block_size or size, count, data, barred)
+
+        if searches_directly(units.shape[1], masked, tuning):
+            groups = group_units(units, tuning)
+            return in_blocks(nearest_by_groups, groups, tuning.direct_block)
+        by_product = partial(nearest_by_product, masked=masked)
+        padded = pad_units(units, SCORE_GROUP)
+        found = in_blocks(by_product, padded, block_rows(units, tuning))
         return settle_doubts(found, data, units, barred, masked, tuning)
 
     return with_tuning(tuning, search)

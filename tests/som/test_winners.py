@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import reference
 
-from som._tuning import CPU
-from som.winners import find_winners, propose_winners
+from som.scores import SCORE_GROUP, pad_units
+from som.winners import find_winners, nearest_by_product
 from tests.som.cases import (
     FEATURES,
     SHAPE,
@@ -173,7 +173,7 @@ def test_the_guard_doubts_only_close_calls():
     units = (cloud(88, 20) + 3).astype("f4")
     data = units + cloud(88, 20, seed=1).astype("f4") / 1000
     units[1] = units[0] + 1e-4
-    proposal = propose_winners(data, None, units, None, False, CPU)
+    proposal = nearest_by_product(data, pad_units(units, SCORE_GROUP), None, False)
     assert np.flatnonzero(proposal.doubtful[2:]).size == 0
     assert proposal.doubtful[0]
 

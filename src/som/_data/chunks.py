@@ -13,6 +13,7 @@ import numpy as np
 from som._arrays import power_of_two_below
 from som._data.coordinates import FLOAT64, Coordinates
 from som._data.reading import gather, read_rows, read_span
+from som._data.repeats import merge_repeats
 from som._data.route import Route
 from som._data.threads import Mapper, sharing_cores
 from som._tuning import Tuning
@@ -30,10 +31,11 @@ class Chunk(NamedTuple):
 
     samples: Any
     sample_weight: Any
+    size: int  # the samples before the zeros
     span: slice
 
     @property
-    def size(self) -> int:
+    def with_repeats(self) -> int:
         return self.span.stop - self.span.start
 
     def unpadded(self) -> tuple[Any, Any]:
@@ -91,7 +93,8 @@ class Chunks:
     """The samples, a chunk at a time. Chunk `i` belongs to device `i % devices`.
 
     On a mesh, every process must cut its samples as if it had the `most` that any has.
-    If `keep` is set and there is room, each chunk is loaded only once.
+    For `training`, each chunk is loaded only once if there is room, and on the host its
+    repeated samples are merged.
     """
 
     def __init__(
@@ -100,7 +103,7 @@ class Chunks:
         sample_weight: np.ndarray | None,
         coordinates: Coordinates,
         route: Route,
-        keep: bool = False,
+        training: bool = False,
         most: int | None = None,
     ) -> None:
         self.samples, self.sample_weight = samples, sample_weight
@@ -110,7 +113,8 @@ class Chunks:
         devices = max(len(route.devices), 1)
         self.count = rounds * devices
         size = count * features * coordinates.dtype.itemsize / devices
-        self.resident = keep and size <= route.resident_bytes()
+        self.training = training
+        self.resident = training and size <= route.resident_bytes()
         self._kept: dict[int, Chunk] = {}
         self._mapper: Mapper = map
 
@@ -141,7 +145,7 @@ class Chunks:
         if self.route.tuning.is_host:
             chunk = Chunk(*self._prepare_on_host(np.asarray(raw), weight), span)
         else:
-            chunk = Chunk(*self._upload(raw, weight, index), span)
+            chunk = Chunk(*self._upload(raw, weight, index), len(raw), span)
         if self.resident:
             self._kept[index] = chunk
         return chunk
@@ -155,12 +159,15 @@ class Chunks:
 
     def _prepare_on_host(
         self, raw: np.ndarray, weight: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, int]:
         samples = np.ascontiguousarray(self.coordinates.to_working(raw))
         weight = np.ones(len(raw), samples.dtype) if weight is None else weight
+        if self.training:
+            samples, weight = merge_repeats(samples, weight)
+        size = len(samples)
         if not self.route.devices:
-            return samples, weight
-        return padded(samples, self.capacity), padded(weight, self.capacity)
+            return samples, weight, size
+        return padded(samples, self.capacity), padded(weight, self.capacity), size
 
     def _upload(
         self, raw: Any, weight: np.ndarray | None, index: int
@@ -168,8 +175,7 @@ class Chunks:
         if not raw.dtype.isnative or raw.dtype.itemsize > 8:  # types that JAX lacks
             raw = raw.astype(FLOAT64)
         device = self.route.devices[index % len(self.route.devices)]
-        with self.route.active(
-            FLOAT64
-        ):  # the raw values keep their digits until centred
+        # The raw values keep their digits until they are centred.
+        with self.route.active(FLOAT64):
             raw, weight = jax.device_put((raw, weight), device)
             return prepare_on_device(raw, weight, self.coordinates, self.capacity)

@@ -1,25 +1,42 @@
-"""Search one chunk, by its route."""
+"""Search one chunk after another, by their route."""
 
+from collections.abc import Callable
 from typing import Any
 
+import jax
 import numpy as np
 
-from som import _small
-from som._data.chunks import Chunk
-from som._data.route import Route
-from som.winners import find_winners, propose_winners, searches_directly
+from som._data.chunks import Chunk, Chunks
+from som._host import search as host
+from som._host.shadows import shadows_of
+from som.winners import find_winners, searches_directly
+
+# From a chunk and its samples' barred units, if any, to winners and squared distances.
+Search = Callable[[Chunk, Any], tuple[Any, ...]]
 
 
-def search_chunk(
-    chunk: Chunk, units: Any, barred: Any, masked: bool, route: Route
-) -> tuple[Any, ...]:
-    """Winners and squared distances. On a card they stay there, with their padding."""
-    tuning = route.tuning
-    if not tuning.is_host:
-        return find_winners(chunk.samples, None, units, barred, None, masked, tuning)
-    if route.devices and searches_directly(units.shape[1], masked, tuning):
-        found = propose_winners(chunk.samples, chunk.size, units, barred, False, tuning)
-        return tuple(np.asarray(part)[: chunk.size] for part in found[:2])
+def prepare_search(chunks: Chunks, units: np.ndarray, masked: bool) -> Search:
+    """On a card the answers stay there, with their padding."""
+    route, tuning = chunks.route, chunks.route.tuning
+    directly = searches_directly(units.shape[1], masked, tuning)
     # On a CPU, BLAS and NumPy's `argmin` outrun XLA's product, and compile nothing.
-    bars = None if barred is None else barred[: chunk.size]
-    return _small.find_winners(chunk.unpadded()[0], np.asarray(units), bars, masked)
+    if tuning.is_host and not (route.devices and directly):
+        shadows = None if masked else shadows_of(units, len(chunks.samples))
+
+        def in_numpy(chunk: Chunk, barred: Any) -> tuple[Any, ...]:
+            bars = None if barred is None else barred[: chunk.size]
+            return host.find_winners(chunk.unpadded()[0], units, bars, masked, shadows)
+
+        return in_numpy
+
+    placed = units if tuning.is_host else route.place(units)
+
+    def in_jax(chunk: Chunk, barred: Any) -> tuple[Any, ...]:
+        count = chunk.size if tuning.is_host else None
+        with jax.default_device(route.devices[0]):
+            found = find_winners(
+                chunk.samples, count, placed, barred, None, masked, tuning
+            )
+        return found if count is None else tuple(np.asarray(x)[:count] for x in found)
+
+    return in_jax

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from som import _small
 from som._data.chunks import Chunk, Chunks, padded
 from som._data.coordinates import (
     FLOAT32,
@@ -20,8 +19,9 @@ from som._data.coordinates import (
 )
 from som._data.reading import read_span
 from som._data.route import Route, choose_route, search_work
-from som._data.search import search_chunk
+from som._data.search import prepare_search
 from som._data.values import check_block
+from som._host.search import find_winners
 from som._sphere import directions
 from som.scores import squared_length
 
@@ -88,7 +88,7 @@ class Matcher:
         self.chunks = Chunks(samples, None, coordinates, route)
         self.units, self.masked = units, masked
         working = np.ascontiguousarray(coordinates.to_working(units))
-        self.placed = route.place(working)
+        self.in_float32 = prepare_search(self.chunks, working, masked)
         # A sample can only be as close to its winner as the winner's own length resolves.
         lengths = squared_length(working)
         self.floors = FLOAT32_RESOLUTION**2 * lengths + SMALLEST_SQUARE
@@ -102,7 +102,7 @@ class Matcher:
         bars = barred
         if route.devices and barred is not None:
             bars = padded(barred.astype(np.int32), len(chunk.samples))
-        found = search_chunk(chunk, self.placed, bars, self.masked, route)
+        found = self.in_float32(chunk, bars)
         winners = np.asarray(found[0])[: chunk.size].astype(np.intp)
         squares = np.asarray(found[1])[: chunk.size].astype(FLOAT64)
         distances = np.sqrt(squares) * coordinates.scale
@@ -145,7 +145,7 @@ def _search_as_given(
     else:
         dtype = FLOAT32 if block.dtype == units.dtype == FLOAT32 else FLOAT64
         given = block.astype(dtype, copy=False), units.astype(dtype, copy=False)
-    winners, squares = _small.find_winners(*given, barred, masked)
+    winners, squares = find_winners(*given, barred, masked)
     if (
         squares.min(initial=1) > SMALLEST_SQUARE
         and squares.max(initial=1) < LARGEST_SQUARE
@@ -167,7 +167,7 @@ def _search_in_float64(
     uncentred = replace(coordinates, centre=centre, dtype=FLOAT64)
     # Samples that sit on a unit are often repeats of a few.
     _, first, repeats = np.unique(block, axis=0, return_index=True, return_inverse=True)
-    winners, squares = _small.find_winners(
+    winners, squares = find_winners(
         uncentred.to_working(block[first]),
         uncentred.to_working(units),
         None if barred is None else barred[first],

@@ -41,4 +41,4 @@ def rounds_of(chunks: Chunks, mesh: Mesh) -> Iterator[tuple[Array, Array, Array,
             (c.samples, c.sample_weight, np.array([c.size], "int32")) for c in loaded
         ]
         samples, weight, counts = map(joined, zip(*shares, strict=True))
-        yield samples, weight, counts, sum(chunk.size for chunk in loaded)
+        yield samples, weight, counts, sum(chunk.with_repeats for chunk in loaded)

@@ -16,6 +16,7 @@ from som._sphere import back_on_sphere
 from som._training.passes import take_pass
 from som._training.plan import Plan
 from som._training.schedules import geometric
+from som.grid import FEW_FEATURES
 
 # Short enough for the progress bar to move, and for Ctrl-C to be heard.
 ONLINE_STEPS_A_CALL = 2048
@@ -51,6 +52,10 @@ def train_batch(weights: Any, chunks: Chunks, plan: Plan, bar: tqdm) -> Outcome:
         chunks.count * chunks.capacity * weights.size
     )
     sigmas = geometric(*plan.sigma, plan.epochs).astype(weights.dtype)
+    if isinstance(weights, np.ndarray) and weights.shape[2] < FEW_FEATURES:
+        weights = (
+            weights.transpose(2, 0, 1).copy().transpose(1, 2, 0)
+        )  # as sums are held
     distances = []
     for epoch, sigma in enumerate(sigmas, 1):
         totals, distance = take_pass(chunks, weights, plan.ignore_missing, bar.update)

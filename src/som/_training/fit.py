@@ -100,7 +100,7 @@ def _in_original_terms(
     outcome: Outcome, chunks: Chunks, group: ProcessGroup
 ) -> Trained:
     samples, coordinates = chunks.samples, chunks.coordinates
-    weights = coordinates.to_original(outcome.weights)
+    weights = coordinates.to_original(np.ascontiguousarray(outcome.weights))
     is_narrow = samples.dtype.kind == "f" and samples.dtype.itemsize <= 4
     if group.gather(is_narrow or not len(samples)).all():
         weights = weights.astype(np.float32)

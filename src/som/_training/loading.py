@@ -64,9 +64,7 @@ def load_samples(problem: Problem, route: Route, start: np.ndarray | None) -> Ch
             found = list(chunks.map(lambda c: float(farthest(c.unpadded()[0], masked))))
         if start is not None:
             found.append(float(farthest(precise.to_working(start), False)))
-        if (
-            cosine
-        ):  # whatever its largest value, a direction is this far from the origin
+        if cosine:  # whatever its largest value, a direction is this long
             found.append(1.0)
         reach = group.gather(max(found)).max()
         return chunks, reach * (coordinates.scale / spread)

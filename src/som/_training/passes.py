@@ -11,10 +11,10 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh
 
-from som import _small
 from som._arrays import AnyArray, library_of
 from som._data.chunks import Chunk, Chunks
-from som._data.search import search_chunk
+from som._data.search import prepare_search
+from som._host.sums import sum_by_winner
 from som._parallel.sharding import rounds_of, sum_over_mesh
 from som._tuning import Tuning
 from som.batch import accumulate
@@ -76,14 +76,16 @@ def _tallies(chunks: Chunks, weights: Any, masked: bool) -> Iterator[tuple[Tally
             known = counts if route.tuning.is_host else None
             yield on_device(weights, samples, shares, known), size
     elif route.tuning.is_host:
-        units = route.place(weights.reshape(-1, weights.shape[2]))
+        units = weights.reshape(-1, weights.shape[2])
+        search = prepare_search(chunks, units, masked)
 
         def on_host(chunk: Chunk) -> tuple[Tally, int]:
-            winners, squares = search_chunk(chunk, units, None, masked, route)
+            winners, squares = search(chunk, None)
             samples, shares = chunk.unpadded()
-            totals = _small.sum_by_winner(samples, winners, shares, len(units), masked)
+            totals = sum_by_winner(samples, winners, shares, len(units), masked)
             distance = total_distance(squares, shares, cosine)
-            return Tally(totals.reshape(*weights.shape[:2], -1), distance), chunk.size
+            tally = Tally(totals.reshape(*weights.shape[:2], -1), distance)
+            return tally, chunk.with_repeats
 
         yield from chunks.map(on_host)
     else:

@@ -1,0 +1,1 @@
+"""The search and the sums in NumPy: for small jobs, and for what BLAS does best."""

@@ -1,0 +1,50 @@
+"""Rule most units out of a wide search, with a narrow product.
+
+Smoothing leaves a map's units close to a space of few dimensions. A point's shadow is its
+coordinates in that space, and then its height above it. Two shadows are never farther
+apart than their points, so a unit whose shadow is too far away to win is too far itself.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import qr
+
+from som.scores import rounding_share, squared_length
+
+# With fewer, the product is no longer most of the search.
+FEWEST_FEATURES, FEWEST_UNITS = 40, 256
+# Casting the units' shadows costs about as much as searching one sample for each feature.
+SAMPLES_A_FEATURE = 4
+# On photographs and digits, so many dimensions leave a sample one or two rivals.
+FEWEST_DIMENSIONS, FEATURES_A_DIMENSION = 8, 14
+
+
+class Shadows(NamedTuple):
+    basis: np.ndarray  # (features, dimensions), orthonormal
+    terms: np.ndarray  # each unit's shadow, and then its squared length
+
+    def cast(self, samples: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The samples' shadows. Their heights err upwards, which only lowers a score."""
+        flat = samples @ self.basis
+        squares = (1 + rounding_share(samples)) * lengths - squared_length(flat)
+        return np.column_stack([flat, np.sqrt(squares)])
+
+
+def shadows_of(units: np.ndarray, n_samples: int) -> Shadows | None:
+    """None if they could not repay their cost, in a search of so many samples."""
+    count, features = units.shape
+    if (
+        features < FEWEST_FEATURES
+        or count < FEWEST_UNITS
+        or n_samples < SAMPLES_A_FEATURE * features
+    ):
+        return None
+    dimensions = FEWEST_DIMENSIONS + min(features, count) // FEATURES_A_DIMENSION
+    # Random mixtures of the units nearly span their space, and a second round is closer.
+    flat = np.random.default_rng(0).random((count, dimensions), units.dtype) - 0.5
+    for _ in range(2):
+        basis, _ = qr(units.T @ flat, mode="economic", check_finite=False)
+        flat = units @ basis
+    heights = np.sqrt(squared_length(units - flat @ basis.T))
+    return Shadows(basis, np.column_stack([flat, heights, squared_length(units)]))

@@ -1,0 +1,113 @@
+"""Shadows rule units out of a wide search, and never change its answer."""
+
+import numpy as np
+import pytest
+import reference
+
+from som._data import search as choice
+from som._host import search
+from som._host.shadows import shadows_of
+from tests.som.cases import (
+    assert_nearest,
+    assert_same_map,
+    each_metric,
+    make_som,
+    model_with,
+)
+from tests.som.layouts import draw, each_layout
+from tests.som.routes import each_route
+
+SHAPE, ROWS = (16, 17), 400
+
+
+def near_a_subspace(count, features, seed=0):
+    """As in images, each direction has less spread than the last."""
+    axes, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(features, features)))
+    points = np.random.default_rng(seed).normal(size=(count, features))
+    return (points / np.arange(1, features + 1) ** 1.5 @ axes).astype("f4")
+
+
+@pytest.fixture
+def trials(monkeypatch):
+    """Whether each chunk went on to use shadows."""
+    verdicts, judge = [], search._tell_apart
+
+    def record(*arguments):
+        verdicts.append(judge(*arguments))
+        return verdicts[-1]
+
+    monkeypatch.setattr(search, "_tell_apart", record)
+    return verdicts
+
+
+@each_layout
+@pytest.mark.parametrize("features", [40, 300])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_even_useless_shadows_give_the_nearest_units(
+    layout, features, dtype, monkeypatch
+):
+    monkeypatch.setattr(search, "MOST_RIVALS", 1)
+    data, weights = draw(layout, 0, 100, SHAPE, features, dtype)
+    units, distances = weights.reshape(-1, features), reference.distances(data, weights)
+    shadows, barred = shadows_of(units, 10**6), None
+    for _ in "winner", "runner-up":
+        barred, squares = search.find_winners(data, units, barred, False, shadows)
+        np.testing.assert_allclose(np.sqrt(squares), distances.min(1), rtol=1e-5)
+        np.testing.assert_allclose(
+            distances[range(100), barred], distances.min(1), rtol=1e-5
+        )
+        distances[range(100), barred] = np.inf
+
+
+@pytest.mark.parametrize("features", [48, 200])
+def test_a_shadow_never_scores_above_its_unit(features):
+    data, units = near_a_subspace(ROWS, features, 1), near_a_subspace(300, features, 2)
+    shadows = shadows_of(units, 10**6)
+    cast = shadows.cast(data, (data**2).sum(1))
+    bounds = shadows.terms[:, -1] - 2 * cast @ shadows.terms[:, :-1].T
+    scores = (units**2).sum(1) - 2 * data @ units.T
+    assert cast.shape[1] < features / 3
+    assert (bounds <= scores + 1e-5).all()
+    assert np.median(scores - bounds) < 0.01 * scores.std()
+
+
+def test_repeated_units_tie_to_the_lowest(trials):
+    originals = near_a_subspace(136, 48)
+    model = model_with(np.tile(originals, (2, 1)).reshape(*SHAPE, 48))
+    data = near_a_subspace(ROWS, 48, seed=1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(search, "MOST_RIVALS", 1)
+        winners = model.predict(data)
+    assert trials == [True]
+    assert winners.max() < 136
+    assert_nearest(winners, reference.distances(data, model.weights_))
+
+
+@each_metric
+@each_route
+def test_a_fit_that_uses_them_makes_the_same_map(cosine, trials, monkeypatch):
+    data = near_a_subspace(ROWS, 48)
+    model = make_som(SHAPE, cosine=cosine).fit(data)
+    errors = model.quantization_error(data), model.topographic_error(data)
+    assert len(trials) > 3
+    assert all(trials)
+
+    monkeypatch.setattr(choice, "shadows_of", lambda *_: None)
+    plain = make_som(SHAPE, cosine=cosine).fit(data)
+    assert_same_map(model.weights_, plain.weights_, within=1e-6)
+    assert errors == (plain.quantization_error(data), plain.topographic_error(data))
+
+
+def test_noise_goes_back_to_the_full_product(trials):
+    noise = np.random.default_rng(0).normal(size=(ROWS + 272, 64))
+    model_with(noise[ROWS:].reshape(*SHAPE, 64)).predict(noise[:ROWS])
+    assert trials == [False]
+
+
+def test_a_unit_too_far_away_to_square_spoils_no_other():
+    weights = near_a_subspace(272, 48).reshape(*SHAPE, 48)
+    weights[3, 4] = 1e30
+    data = near_a_subspace(ROWS, 48, seed=1)
+    assert_nearest(
+        model_with(weights).predict(data), reference.distances(data, weights)
+    )
