@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from benchmarks.adapters import fit_som
 from benchmarks.job import Job
 from benchmarks.libraries import LIBRARIES, OURS, Library
 from benchmarks.matmul_rate import matmul_flops_per_second
-from benchmarks.quality import Quality
+from benchmarks.quality import Quality, train_exactly
 from benchmarks.runs import ROOT, LibraryFailed, Record, compare, judge, run, run_worker
 from benchmarks.workloads import ON_REQUEST, WORKLOADS, RealData, Workload
 
@@ -59,17 +59,29 @@ def race(
             quality = our_quality(theirs["rows"])
             runs[peer.name] = compare(theirs, ours, quality, job.algorithm)
         report.print_run(peer.name, runs[peer.name])
+    result = standing(workload.goals, runs)
+    # It is slow, and a card's time is scarce.
+    if result.get("quality_confirmed") is False and job.device == "cpu":
+        exact = judge(job, train_exactly(job))
+        result = standing(workload.goals, runs, exact) | {
+            "exact_quality": asdict(exact)
+        }
     return report.describe_job(job) | {
         "data": workload.about,
         "credit": workload.credit,
         "search_flops": job.search_flops,
         "runs": runs,
-        **standing(workload.goals, runs),
+        **result,
     }
 
 
-def standing(goals: Mapping[str, float], runs: dict[str, Record]) -> Record:
-    """Name the fastest peers that finished, warm and first, and hold the goals to them."""
+def standing(
+    goals: Mapping[str, float], runs: dict[str, Record], exact: Quality | None = None
+) -> Record:
+    """Name the fastest peers that finished, warm and first, and hold the goals to them.
+
+    `exact` is the quality of the rule without rounding, for when no peer's map equals ours.
+    """
     finished = {name: run for name, run in runs.items() if "speedup" in run}
     if not finished:
         return {}
@@ -79,6 +91,9 @@ def standing(goals: Mapping[str, float], runs: dict[str, Record]) -> Record:
     confirmed = any(
         run["equal_quality"] for run in finished.values() if run["scale"] == 1
     )
+
+    if exact is not None:
+        confirmed |= Quality(**runs[OURS]["quality"]).equals(exact, "batch")
 
     def met(goal: str) -> bool:
         if goal.startswith("first"):
@@ -94,8 +109,10 @@ def standing(goals: Mapping[str, float], runs: dict[str, Record]) -> Record:
 
 
 def growth(job: Job, seconds: float, warm_seconds: float = WARM_SECONDS) -> Record:
-    """Our time on the rows repeated ten times, against the `seconds` of `job` itself."""
-    larger = replace(job, data=np.tile(job.data, (10, 1)))
+    """Our time on ten copies of the rows, against the `seconds` of `job` itself."""
+    # The copies differ slightly, or the library would search their rows only once.
+    copies = [job.data * (1 + copy / 1000) for copy in range(10)]
+    larger = replace(job, data=np.concatenate(copies))
     timing, _ = run_worker(OURS, larger, sys.executable, warm_seconds)
     factor = timing["seconds"] / seconds
     return timing | {

@@ -69,6 +69,25 @@ def print_run(library: str, run: Record) -> None:
     print(line, flush=True)
 
 
+def quality_note(result: Record) -> str:
+    """What there is to say if no peer vouches for our map."""
+    exact = result.get("exact_quality")
+    if not exact and result.get("quality_confirmed", True):
+        return ""
+    note = "no peer that ran every row made a map of equal quality"
+    if exact:
+        ours = result["runs"]["som"]["quality"]["quantization_error"]
+        note += (
+            f". Our quantization error is {ours:.4g}, and that of the exact rule in "
+            f"float64 is {exact['quantization_error']:.4g}"
+        )
+    return note + (
+        ", so the targets count"
+        if result["quality_confirmed"]
+        else ": no target counts"
+    )
+
+
 def print_standing(result: Record) -> None:
     if "fastest_peer" in result:
         for label, prefix in ("warm", ""), ("first", "first_"):
@@ -80,8 +99,8 @@ def print_standing(result: Record) -> None:
             )
             speedup = result["runs"][peer][prefix + "speedup"]
             print(f"  {label}: {speedup:.2f}× against {peer}{goals}")
-        if not result["quality_confirmed"]:
-            print("  no peer that ran every row made a map of equal quality")
+        if note := quality_note(result):
+            print(f"  {note}")
     if share := result.get("matmul_share"):
         print(f"  {share:.0%} of the matrix-product rate (nominal flops)")
     if larger := result.get("growth"):

@@ -3,17 +3,13 @@
 import json
 import re
 
-from benchmarks.report import verdict
+from benchmarks.report import quality_note, verdict
 from benchmarks.results import STORED
 from benchmarks.runs import ROOT, Record
 from som.measure import format_seconds
 
 DOCS = ROOT / "docs" / "benchmarks.md"
 FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- /figures -->)", re.DOTALL)
-UNCONFIRMED = (
-    "On *{}*, no peer that ran every row made a map of equal quality, "
-    "so no target counts as met."
-)
 
 
 def standing(result: Record, prefix: str) -> str:
@@ -44,8 +40,8 @@ def figures() -> str:
         if "fastest_peer" in result
     ]
     for name, result in peers["workloads"].items():
-        if result.get("quality_confirmed") is False:
-            lines += ["", UNCONFIRMED.format(name)]
+        if note := quality_note(result):
+            lines += ["", f"On *{name}*, {note}."]
     return "\n".join(lines) + "\n"
 
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import reference
 from minisom import MiniSom
 
 from benchmarks import quality
-from benchmarks.quality import Quality, measure_quality
+from benchmarks.job import Job
+from benchmarks.quality import Quality, measure_quality, train_exactly
 
 
 def test_errors_agree_with_minisom_across_blocks_and_offsets(monkeypatch):
@@ -32,3 +34,11 @@ def test_errors_agree_with_minisom_across_blocks_and_offsets(monkeypatch):
 )
 def test_equal_quality_has_limits_on_both_errors(errors, algorithm, equal):
     assert Quality(*errors).equals(Quality(10.0, 0.1), algorithm) is equal
+
+
+def test_the_exact_rule_is_the_batch_rule(monkeypatch):
+    monkeypatch.setattr(quality, "SCORES_IN_A_BLOCK", 7 * 15)
+    rng = np.random.default_rng(0)
+    job = Job(rng.random((100, 4)), rng.random((3, 5, 4)), epochs=3)
+    expected = reference.batch(job.start, job.data, np.geomspace(2.5, 1, 3))
+    np.testing.assert_allclose(train_exactly(job), expected)

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks import minisom_race, peer_race, small_jobs
 from benchmarks.libraries import LIBRARIES
+from benchmarks.quality import Quality
 from benchmarks.runs import LibraryFailed, judge, reason
 
 
@@ -64,6 +65,14 @@ def peer(speedup, first=1, equal=True, scale=1):
 )
 def test_a_target_needs_the_speed_and_a_peer_that_confirms_the_map(peers, met):
     standing = peer_race.standing({"target": 3}, dict(enumerate(peers)))
+    assert standing["target"]["met"] is met
+
+
+@pytest.mark.parametrize(("exact", "met"), [(1.01, True), (1.03, False), (0.97, False)])
+def test_the_exact_rule_can_confirm_a_map_that_no_peer_does(exact, met):
+    ours = {"quality": {"quantization_error": 1, "topographic_error": 0}}
+    runs = {"som": ours, "rival": peer(3, equal=False)}
+    standing = peer_race.standing({"target": 3}, runs, Quality(exact, 0))
     assert standing["target"]["met"] is met
 
 
