@@ -15,10 +15,13 @@ PAGES = {
 <table><tr><th><p>Name</p></th></tr><tr><td><p>a</p></td><td><p>b</p></td></tr></table>
 <dl class="py class"><dt id="som.SOM">class SOM</dt><dd><p>A map.</p>
 <dl class="py method"><dt id="som.SOM.save">save()</dt><dd><p>Write it.</p></dd></dl></dd></dl>
-</section><section id="exercises"><h2>Exercises</h2><p>Try it.</p></section></section>""",
+</section>
+<section id="exercises"><span id="practice"></span><h2>Exercises</h2><p>Try it.</p></section></section>""",
     "reference/two.html": """
 <section id="two"><h1>Two</h1><dl class="glossary"><dt id="term-carry">carry</dt>
-<dd><p>See <a class="internal" href="../part/one.html#loops">Loops</a>.</p></dd></dl>
+<dd><p>See <a class="internal" href="../part/one.html#loops">Loops</a>.</p></dd>
+<dt id="term-drill">drill</dt>
+<dd><p><a class="internal" href="../part/one.html#practice">Here</a>.</p></dd></dl>
 <section id="oops"><h3>oops</h3><p>The cause.</p></section></section>""",
 }
 
@@ -41,6 +44,7 @@ def test_each_passage_belongs_to_its_innermost_place(places):
         "one.html#som.SOM.save": ("som.SOM.save", "lesson", ["Write it."]),
         "one.html#exercises": ("Exercises", "recap", ["Try it."]),
         "two.html#term-carry": ("carry", "reference", ["See Loops."]),
+        "two.html#term-drill": ("drill", "reference", ["Here."]),
         "two.html#oops": ("oops", "message", ["The cause."]),
     }
     assert places["one.html#loops"].code == ["lax.scan"]
@@ -52,3 +56,4 @@ def test_the_glossary_names_the_place_that_teaches_a_term(places):
         ["carry"],
         1,
     )
+    assert places["one.html#exercises"].terms == ["drill"]  # by its label

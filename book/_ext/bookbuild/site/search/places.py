@@ -63,8 +63,8 @@ def parts(article: Tag) -> Iterator[tuple[str, str, Tag]]:
         yield anchor, text(heading), section.extract()
 
 
-def read_page(page: str, html: str) -> Iterator[tuple[Place, list[str]]]:
-    """The page's places, each with the addresses that it links to."""
+def read_page(page: str, html: str) -> Iterator[tuple[Place, list[str], list[str]]]:
+    """The page's places, each with its labels' addresses and those that it links to."""
     article = BeautifulSoup(TOKEN.sub(r"\1", ARTICLE.findall(html)[0]), "html.parser")
     for tag in article.select(UNSEARCHED):
         tag.extract()
@@ -81,7 +81,7 @@ def read_page(page: str, html: str) -> Iterator[tuple[Place, list[str]]]:
             prose=passages(body),
             code=list(map(text, body.select("pre"))),
         )
-        yield place, links
+        yield place, [f"{page}#{tag['id']}" for tag in body.select("span[id]")], links
 
 
 def read_site(
@@ -92,10 +92,12 @@ def read_site(
         for page in pages
         for linked in read_page(page, (site / page).read_text(encoding="utf-8"))
     ]
-    places = {place.address: place for place, _ in found}
-    for place, links in found:
+    places = {place.address: place for place, *_ in found}
+    labelled = {label: place.address for place, labels, _ in found for label in labels}
+    for place, _, links in found:
         page = place.address.partition("#")[0]
-        for target in (places[a] for a in sorted(set(links)) if a in places):
+        addresses = sorted({labelled.get(link, link) for link in links})
+        for target in (places[a] for a in addresses if a in places):
             if not target.address.startswith(page):
                 target.links += 1
                 # The glossary says where each of its terms is taught.
