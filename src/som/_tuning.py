@@ -29,10 +29,12 @@ class Tuning:
     work_a_feature: float
 
     # The direct search: the most features that it takes, the squared differences that
-    # one turn of its loop unrolls, and the samples in a block.
+    # one turn of its loop unrolls, the most samples in a block, and the most that a turn
+    # may cost, by XLA's estimate.
     direct_features: int
     direct_terms: int
     direct_block: int
+    direct_turn: int
     # The search by product: the scores in a block, and the most doubtful samples that
     # are measured again at a time.
     block_scores: int
@@ -52,6 +54,9 @@ CPU = Tuning(
     direct_features=16,  # beyond it the product wins, guard and all
     direct_terms=40,  # more compile slowly, and run no faster
     direct_block=512,  # stays in the first-level cache
+    # From 200,000, JAX before 0.12 shares each turn among threads, and waking them takes
+    # several times as long as the turn.
+    direct_turn=195_000,
     block_scores=2**19,  # stay in a core's own cache
     doubtful_block=32,  # XLA stores their differences
     partial_sums=0,  # one at a time
@@ -68,6 +73,7 @@ GPU = Tuning(
     direct_features=36,
     direct_terms=288,  # twice as many take over twice as long to compile
     direct_block=2**17,  # stays in the second-level cache between turns
+    direct_turn=2**40,  # no limit
     block_scores=2**27,  # 512 MiB: kernels long enough to hide their launches
     doubtful_block=2**16,  # each handful costs a wait for the host
     partial_sums=2**24,

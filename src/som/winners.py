@@ -53,6 +53,17 @@ def block_rows(
     return power_of_two_below(max(scores // max(units, 512), SMALLEST_BLOCK))
 
 
+def _lanes(groups: Array, bars: bool, tuning: Tuning) -> int:
+    """Samples a block in the direct search: a whole number of vector registers' worth."""
+    _, members, features = groups.shape
+    # XLA counts 1 for an operation, and 10 for a byte. A turn reads a sample's features,
+    # and reads and writes the two numbers of its best unit.
+    operations = 3 * members * (features + 1 + bars)
+    moved = groups.dtype.itemsize * (features + 4 + bars)
+    most = tuning.direct_turn // (operations + 10 * moved)
+    return min(max(most // 16, 1) * 16, tuning.direct_block)
+
+
 def map_blocks(
     search: Callable[..., Any], size: int, count: Any, *arrays: Array | None
 ) -> Any:
@@ -157,7 +168,8 @@ def find_winners(
 
         if searches_directly(units.shape[1], masked, tuning):
             groups = group_units(units, tuning)
-            return in_blocks(nearest_by_groups, groups, tuning.direct_block)
+            size = _lanes(groups, barred is not None, tuning)
+            return in_blocks(nearest_by_groups, groups, size)
         by_product = partial(nearest_by_product, masked=masked)
         padded = pad_units(units, SCORE_GROUP)
         found = in_blocks(by_product, padded, block_rows(units, tuning))

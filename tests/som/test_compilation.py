@@ -1,14 +1,20 @@
 """A small job compiles nothing, and what has compiled once does not compile again."""
 
+import re
+from dataclasses import replace
+
 import jax
+import joblib
 import numpy as np
 import pytest
 
 from som._data.route import choose_route
 from som._training.fit import _work
 from som._training.plan import Plan
+from som._tuning import CPU
 from som.grid import Grid
 from som.measure import count_compiles
+from som.winners import find_winners
 from tests.som.cases import cloud, each_algorithm, make_som
 from tests.som.routes import keep_nothing, take_route
 
@@ -91,3 +97,23 @@ def test_streaming_compiles_once_whatever_the_row_count(in_jax, monkeypatch):
     compiles_to_use(make_som(epochs=2), cloud(5000))
     for rows in (1234, 70_001):
         assert compiles_to_use(make_som(epochs=2), cloud(rows)) == []
+
+
+def is_shared_among_threads(features, bars, tuning):
+    with jax.default_device(jax.devices("cpu")[0]):
+        data, units = np.ones((2, 2048, features), np.float32)
+        barred = np.ones(2048, np.int32) if bars else None
+        program = find_winners.lower(data, 5, units, barred, tuning=tuning).compile()
+    return bool(re.search(r'= c64.*outer_dimension_partitions":\["', program.as_text()))
+
+
+@pytest.mark.parametrize(
+    ("features", "bars"), [(1, True), (3, False), (5, False), (9, False), (16, True)]
+)
+def test_no_turn_of_the_direct_search_waits_for_other_threads(features, bars):
+    assert not is_shared_among_threads(features, bars, CPU)
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
+def test_a_longer_turn_would():
+    assert is_shared_among_threads(9, False, replace(CPU, direct_turn=400_000))
