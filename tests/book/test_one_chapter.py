@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from sphinx.errors import ConfigError
 
-from bookbuild.pages.one_chapter import choose_pages
+from bookbuild.pages.one_chapter import choose_pages, outline
 
 PAGES = {
     "index": "{glue:text}`maps/scan.md::time:s`",
@@ -42,3 +42,12 @@ def test_pages_that_supply_glued_values_are_built_too(chosen):
 def test_an_unknown_or_ambiguous_name_lists_the_choices(chosen, name):
     with pytest.raises(ConfigError, match="Choose from: index, maps/scan"):
         chosen(name)
+
+
+def test_another_page_keeps_only_what_can_be_linked_to():
+    glossary = "```{{glossary}}\ncarry\n{}\nkernel\n{}```\n"
+    defined = glossary.format("  A state.\n  See {ref}`elsewhere`.\n", "  A program.\n")
+    page = f"(words)=\n# Words\n\nSome prose.\n\n{defined}"
+    assert outline(page) == "(words)=\n\n# Words\n\n" + glossary.format(
+        "  …\n", "  …\n"
+    )

@@ -12,11 +12,13 @@ from sphinx.errors import ConfigError
 
 FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 LABEL = re.compile(r"\([\w-]+\)=")
+GLOSSARY = re.compile(r"^```\{glossary}$.*?^```$", re.DOTALL | re.MULTILINE)
+DEFINITION = re.compile(r"(?:^ .*\n)+", re.MULTILINE)
 PASTED_FROM = re.compile(r"^:doc: (\S+)\.md$|`([\w./-]+)\.md::", re.MULTILINE)
 
 
 def outline(page: str) -> str:
-    """Headings and their labels, which is what links from the chosen page need."""
+    """Headings, labels and a glossary's terms: what links from the chosen page need."""
     page = FRONT_MATTER.sub("", page)
     lines = page.split("\n")
     starts = [
@@ -25,7 +27,8 @@ def outline(page: str) -> str:
         if token.map and token.level == 0
         if token.type == "heading_open" or LABEL.fullmatch(lines[token.map[0]])
     ]
-    return "\n\n".join(lines[start] for start in starts) + "\n"
+    terms = [DEFINITION.sub("  …\n", glossary) for glossary in GLOSSARY.findall(page)]
+    return "\n\n".join([*(lines[start] for start in starts), *terms]) + "\n"
 
 
 def pasted_from(docname: str, page: str) -> set[str]:
