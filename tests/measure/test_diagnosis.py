@@ -746,3 +746,14 @@ assert not jax._src.xla_bridge.backends_are_initialized()
 assert "matplotlib" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_rare_compilation_is_blamed_on_the_argument_that_changed():
+    def eager(batch):  # its one line compiles `add` for several shapes in any call
+        return (batch + batch[0]) + (batch[:2] + batch[:2]).sum()
+
+    calls = [(jnp.ones((rows, 7)),) for rows in (13, 13, 13, 13, 5)]
+    assert (
+        "1 later call compiled too, which is rare enough to be harmless: "
+        "argument 0 went from f32[13,7] to f32[5,7]."
+    ) in diagnose(eager, calls).notes

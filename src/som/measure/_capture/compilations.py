@@ -65,26 +65,26 @@ def why_compiled(before: Signature | None, now: Signature | None) -> tuple[Cause
     """The likeliest cause, and the change that points to it."""
     if before is None or now is None:
         return Cause.UNKNOWN, "its arguments could not be seen"
-    if change := _first_change(before.types, now.types):
+    if change := first_change(before.types, now.types):
         return _type_change(*change)
-    if change := _first_change(before.structures, now.structures):
+    if change := first_change(before.structures, now.structures):
         return _structure_change(*change)
-    if change := _first_change(before.statics, now.statics):
+    if change := first_change(before.statics, now.statics):
         label, old, new = change
         if old.startswith("PyTreeDef"):
             return _structure_change(*change)
         cause = Cause.STATIC_OBJECT if new.startswith("<") else Cause.STATIC_VALUE
         return cause, f"static {label} went from {old} to {new}"
-    if change := _first_change(before.inputs, now.inputs):
+    if change := first_change(before.inputs, now.inputs):
         return _type_change(*change)
-    if change := _first_change(before.placements, now.placements):
+    if change := first_change(before.placements, now.placements):
         return Cause.PLACEMENT, "{} went from {} to {}".format(*change)
     if now.function is None or now.function is not before.function:
         return Cause.NEW_FUNCTION, "the function is new each time"
     return Cause.UNKNOWN, "neither the function nor its arguments seemed to change"
 
 
-def _first_change(
+def first_change(
     before: dict[str, str], now: dict[str, str]
 ) -> tuple[str, str, str] | None:
     changed = (label for label in now if before.get(label, now[label]) != now[label])

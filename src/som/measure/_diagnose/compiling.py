@@ -1,6 +1,6 @@
 """Faults of compiling: too often, or for too long."""
 
-from som.measure._capture.compilations import Cause, History
+from som.measure._capture.compilations import Cause, History, first_change
 from som.measure._capture.observations import Run
 from som.measure._diagnose.faults import Fault, few, plural, see
 from som.measure.timing import format_seconds
@@ -85,6 +85,14 @@ def late_compiles(run: Run) -> list[int]:
     return [
         number for number, call in enumerate(run.calls) if number and call.compilations
     ]
+
+
+def why_again(run: Run, number: int) -> str:
+    """What was new in that call. Its own arguments say more than any operation's."""
+    if change := first_change(run.calls[number - 1].types, run.calls[number].types):
+        return "{} went from {} to {}".format(*change)
+    changes = (history.examples[commonest_cause(history)] for history in repeaters(run))
+    return next(changes, "it reached code that no earlier call had run")
 
 
 def _keeps_compiling_across_calls(run: Run) -> bool:

@@ -123,12 +123,9 @@ def _on_the_calls(run: Run, faults: list[Fault]) -> Iterator[str]:
         yield "One call cannot show `underfilled`, nor what changes from call to call."
     again = compiling.late_compiles(run)
     if again and all(fault.kind != "recompiling" for fault in faults):
-        changes = (
-            h.examples[compiling.commonest_cause(h)] for h in compiling.repeaters(run)
-        )
         yield (
             f"{plural(len(again), 'later call')} compiled too, which is rare enough to be "
-            f"harmless: {next(changes, 'it reached code that no earlier call had run')}."
+            f"harmless: {compiling.why_again(run, again[0])}."
         )
     if not again and any(call.types != run.calls[0].types for call in run.calls):
         yield (
