@@ -60,7 +60,8 @@ def difference(result: Any, expected: Any) -> str:
             return f"{bad:,} of its {np.size(got):,} numbers are NaN or infinite"
         error = np.abs(np.asarray(got) - wanted).max() / np.abs(wanted).max()
         if error > TOLERANCE:
-            return f"it is off by {error:.1%} of NumPy's largest value"
+            scale = "largest value" if np.size(wanted) > 1 else "answer"
+            return f"it is off by {error:.1%} of NumPy's {scale}"
     return ""
 
 
@@ -74,7 +75,7 @@ def two_steps(calls: list[Call], results: list[Any]) -> str:
     # Each limit is over ten standard errors wide, so chance never decides.
     if not abs(np.mean(moves)) < 0.05 or not abs(np.var(moves) - 2) < 0.1:
         return (
-            f"the moves have mean {np.mean(moves):.2f} and variance "
+            f"the moves have mean {np.mean(moves):z.2f} and variance "
             f"{np.var(moves):.2f}, where NumPy's would have 0 and 2"
         )
     if abs(np.corrcoef(moves)[0, 1]) > 0.05:
