@@ -1,11 +1,13 @@
 """The best that we could do in NumPy: the product and blur, searching in blocks."""
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from som.ladder.batch_matmul_numpy import smooth, sum_by_winner
 from som.ladder.batch_numpy import new_weights
 
 
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def find_winners(weights: np.ndarray, data: np.ndarray, size: int = 25) -> np.ndarray:
     units = weights.reshape(-1, weights.shape[2])
     # With |w|² as one more feature, the product does the addition too.
