@@ -16,7 +16,8 @@ PAGES = {
 <dl class="py class"><dt id="som.SOM">class SOM</dt><dd><p>A map.</p>
 <dl class="py method"><dt id="som.SOM.save">save()</dt><dd><p>Write it.</p></dd></dl></dd></dl>
 </section>
-<section id="exercises"><span id="practice"></span><h2>Exercises</h2><p>Try it.</p></section></section>""",
+<section id="exercises"><span id="practice"></span>
+<h2>Exercises</h2><p>Try it.</p></section></section>""",
     "reference/two.html": """
 <section id="two"><h1>Two</h1><dl class="glossary"><dt id="term-carry">carry</dt>
 <dd><p>See <a class="internal" href="../part/one.html#loops">Loops</a>.</p></dd>
