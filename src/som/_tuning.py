@@ -52,7 +52,7 @@ CPU = Tuning(
     small_job=2**28,
     work_a_feature=0,  # NumPy's products are as fast as XLA's
     direct_features=16,  # beyond it the product wins, guard and all
-    direct_terms=40,  # more compile slowly, and run no faster
+    direct_terms=48,  # more compile slowly, and run no faster
     direct_block=512,  # stays in the first-level cache
     # From 200,000, JAX before 0.12 shares each turn among threads, and waking them takes
     # several times as long as the turn.

@@ -54,14 +54,14 @@ def block_rows(
 
 
 def _lanes(groups: Array, bars: bool, tuning: Tuning) -> int:
-    """Samples a block in the direct search: a whole number of vector registers' worth."""
+    """Samples a block in the direct search."""
     _, members, features = groups.shape
     # XLA counts 1 for an operation, and 10 for a byte. A turn reads a sample's features,
     # and reads and writes the two numbers of its best unit.
     operations = 3 * members * (features + 1 + bars)
     moved = groups.dtype.itemsize * (features + 4 + bars)
-    most = tuning.direct_turn // (operations + 10 * moved)
-    return min(max(most // 16, 1) * 16, tuning.direct_block)
+    most = tuning.direct_turn / (operations + 10 * moved)
+    return power_of_two_below(min(most, tuning.direct_block))
 
 
 def map_blocks(

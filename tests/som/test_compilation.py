@@ -116,4 +116,4 @@ def test_no_turn_of_the_direct_search_waits_for_other_threads(features, bars):
 
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
 def test_a_longer_turn_would():
-    assert is_shared_among_threads(9, False, replace(CPU, direct_turn=400_000))
+    assert is_shared_among_threads(9, False, replace(CPU, direct_turn=10**6))

@@ -1,5 +1,6 @@
 """Wherever the data lies, a winner is at most 0.1% farther than the nearest unit."""
 
+import jax
 import numpy as np
 import pytest
 import reference
@@ -46,6 +47,22 @@ def test_barring_the_winner_gives_the_runner_up(layout):
     barred = distances.argmin(1).astype(np.int32)
     distances[np.arange(ROWS), barred] = np.inf
     assert_nearest(find_winners(data, ROWS, weights, barred, None)[0], distances)
+
+
+@each_layout
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_large_map_is_searched_group_first(layout, dtype):
+    data, weights = draw(layout, 0, ROWS, (67, 63), 3, dtype)
+    weights[40:] = weights[:27]  # ties between groups
+    weights[:, 1:62:2] = weights[:, 0:62:2]  # and within them
+    distances = reference.distances(data, weights)
+    with jax.enable_x64(dtype == np.float64):
+        winners, squares = map(np.asarray, find_winners(data, ROWS, weights))
+    assert_nearest(winners, distances)
+    np.testing.assert_allclose(np.sqrt(squares), distances.min(1), rtol=1e-3)
+    rows, cols = np.divmod(winners, 63)
+    assert rows.max() < 40
+    assert not (cols % 2).any()
 
 
 @pytest.mark.parametrize("block_size", [1, 64, 1000])
