@@ -18,13 +18,24 @@ from benchmarks.job import Job
 from benchmarks.libraries import LIBRARIES, OURS, Library
 from benchmarks.matmul_rate import matmul_flops_per_second
 from benchmarks.quality import Quality, train_exactly
-from benchmarks.runs import ROOT, LibraryFailed, Record, compare, judge, run, run_worker
+from benchmarks.runs import (
+    ROOT,
+    LibraryFailed,
+    Record,
+    compare,
+    judge,
+    over_rounds,
+    run,
+    run_worker,
+)
 from benchmarks.workloads import ON_REQUEST, WORKLOADS, RealData, Workload
 
 PEERS = [name for name in LIBRARIES if name != OURS]
 # The others are slow enough that one warm call ranks them.
 CONTENDERS = ("fastersom", "python-som")
 WARM_SECONDS = 3.0
+# A shared machine's speed drifts by a third within seconds, so the two rivals take turns.
+ROUNDS = 4
 MOST_GROWTH = 12
 
 
@@ -34,31 +45,49 @@ def race(
     peers: Sequence[Library],
     python: str,
     warm_seconds: float = WARM_SECONDS,
+    rounds: int = 1,
 ) -> Record:
-    """Run ours, then each peer under the interpreter `python`."""
+    """Run ours, then each peer under the interpreter `python`.
+
+    In each further round, ours and the fastest peer that ran every row run again.
+    """
     report.print_job(workload.name, job)
-    ours = run(OURS, job, sys.executable, warm_seconds)
-    report.print_run(OURS, ours)
-
-    @cache
-    def our_quality(rows: int) -> Quality:
-        if rows == len(job.data):
-            return Quality(**ours["quality"])
-        short = job.thinned(rows)
-        return judge(short, fit_som(short))
-
-    runs = {OURS: ours}
+    runs = {OURS: run(OURS, job, sys.executable, warm_seconds)}
     for peer in peers:
         short = job.thinned(peer.rows.get(workload.name, len(job.data)))
         repeat = len(short.data) == len(job.data) and peer.name in CONTENDERS
         try:
-            theirs = run(peer.name, short, python, warm_seconds if repeat else 0)
+            runs[peer.name] = run(
+                peer.name, short, python, warm_seconds if repeat else 0
+            )
         except LibraryFailed as failure:
             runs[peer.name] = {"failed": str(failure)}
-        else:
+
+    whole = [
+        name for name in CONTENDERS if runs.get(name, {}).get("rows") == len(job.data)
+    ]
+    if whole and rounds > 1:
+        rival = min(whole, key=lambda name: runs[name]["seconds"])
+        timings = {OURS: [runs[OURS]], rival: [runs[rival]]}
+        for _ in range(rounds - 1):
+            for name, interpreter in (OURS, sys.executable), (rival, python):
+                timings[name].append(
+                    run_worker(name, job, interpreter, warm_seconds)[0]
+                )
+        runs |= {name: over_rounds(each) for name, each in timings.items()}
+
+    @cache
+    def our_quality(rows: int) -> Quality:
+        if rows == len(job.data):
+            return Quality(**runs[OURS]["quality"])
+        short = job.thinned(rows)
+        return judge(short, fit_som(short))
+
+    for name, theirs in runs.items():
+        if name != OURS and "failed" not in theirs:
             quality = our_quality(theirs["rows"])
-            runs[peer.name] = compare(theirs, ours, quality, job.algorithm)
-        report.print_run(peer.name, runs[peer.name])
+            runs[name] = compare(theirs, runs[OURS], quality, job.algorithm)
+        report.print_run(name, runs[name])
     result = standing(workload.goals, runs)
     # It is slow, and a card's time is scarce.
     if result.get("quality_confirmed") is False and job.device == "cpu":
@@ -203,7 +232,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if saved.has("workloads", workload.name):
             continue
         job = workload.job(real)
-        result = race(workload, job, peers, options.python)
+        rounds = ROUNDS if workload.goals else 1
+        result = race(workload, job, peers, options.python, rounds=rounds)
         seconds = result["runs"][OURS]["seconds"]
         result["matmul_share"] = job.search_flops / seconds / rate
         if workload.goals and not options.no_growth:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import statistics
 import subprocess
 import tempfile
 from dataclasses import asdict
@@ -80,6 +81,14 @@ def run(library: str, job: Job, python: str, warm_seconds: float) -> Record:
     """Time `library` on `job` under the interpreter `python`, or raise `LibraryFailed`."""
     timing, weights = run_worker(library, job, python, warm_seconds)
     return timing | {"quality": asdict(judge(job, weights))}
+
+
+def over_rounds(rounds: list[Record]) -> Record:
+    """The first round's record, with the median of the rounds' times."""
+    each = {key: [run[key] for run in rounds] for key in ("seconds", "first_seconds")}
+    medians = {key: statistics.median(times) for key, times in each.items()}
+    calls = [seconds for run in rounds for seconds in run["warm_seconds"]]
+    return rounds[0] | medians | {"rounds": each, "warm_seconds": calls}
 
 
 def compare(peer: Record, ours: Record, our_quality: Quality, algorithm: str) -> Record:

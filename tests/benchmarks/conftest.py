@@ -41,6 +41,7 @@ def workers(monkeypatch):
             "rows": len(job.data),
             "seconds": seconds,
             "first_seconds": seconds,
+            "warm_seconds": [seconds],
             "bytes_before": 0,
             "peak_bytes": 1,
         }, np.copy(job.start)

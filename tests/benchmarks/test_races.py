@@ -8,7 +8,7 @@ import pytest
 from benchmarks import minisom_race, peer_race, small_jobs
 from benchmarks.libraries import LIBRARIES
 from benchmarks.quality import Quality
-from benchmarks.runs import LibraryFailed, judge, reason
+from benchmarks.runs import LibraryFailed, judge, over_rounds, reason
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,24 @@ def test_the_minisom_race_holds_its_ratio_against_the_target(
 ):
     monkeypatch.setitem(minisom_race.TARGETS, "batch", target)
     assert minisom_race.race(job)["target"] == {"speedup": target, "met": met}
+
+
+def test_ours_and_the_fastest_peer_take_turns(tiny, job, workers):
+    peers = [LIBRARIES[name] for name in ("MiniSom", "fastersom")]
+    result = peer_race.race(tiny, job, peers, sys.executable, rounds=3)
+    turns = ["som", "MiniSom", "fastersom", "som", "fastersom", "som", "fastersom"]
+    assert [library for library, _ in workers] == turns
+    assert result["runs"]["fastersom"]["rounds"]["seconds"] == [1.9] * 3
+
+
+def test_one_slow_round_does_not_decide():
+    rounds = [
+        {"seconds": warm, "first_seconds": first, "warm_seconds": [warm]}
+        for warm, first in [(9, 5), (1, 40), (2, 4)]
+    ]
+    merged = over_rounds(rounds)
+    assert (merged["seconds"], merged["first_seconds"]) == (2, 5)
+    assert merged["warm_seconds"] == [9, 1, 2]
 
 
 def peer(speedup, first=1, equal=True, scale=1):
