@@ -67,7 +67,7 @@ terms:
   start/transformations.html#jit-compiles-a-function: [jit, just in time compilation]
   start/transformations.html#grad-differentiates-it: [grad, gradient, autodiff, derivative, value_and_grad, argnums, gradient with respect to several arguments]
   start/transformations.html#vmap-applies-it-to-a-batch: [vmap, vectorise a function, in_axes, batch a function]
-  tracing/tracers.html#what-jit-sees: [tracer, debug print, debugging]
+  tracing/tracers.html#what-jit-sees: [tracer, debug print, print inside jit, debugging]
   tracing/tracers.html#read-the-record: [jaxpr, make_jaxpr]
   tracing/tracers.html#static-and-traced: [static arguments, static_argnums, static_argnames]
   tracing/tracers.html#a-size-must-be-static: [dynamic shapes, dynamic slice]
