@@ -53,9 +53,8 @@ def train_batch(weights: Any, chunks: Chunks, plan: Plan, bar: tqdm) -> Outcome:
     )
     sigmas = geometric(*plan.sigma, plan.epochs).astype(weights.dtype)
     if isinstance(weights, np.ndarray) and weights.shape[2] < FEW_FEATURES:
-        weights = (
-            weights.transpose(2, 0, 1).copy().transpose(1, 2, 0)
-        )  # as sums are held
+        # In planes, as the sums are, since NumPy is slow to mix two layouts.
+        weights = weights.transpose(2, 0, 1).copy().transpose(1, 2, 0)
     distances = []
     for epoch, sigma in enumerate(sigmas, 1):
         totals, distance = take_pass(chunks, weights, plan.ignore_missing, bar.update)
