@@ -63,18 +63,7 @@ def race(
         except LibraryFailed as failure:
             runs[peer.name] = {"failed": str(failure)}
 
-    whole = [
-        name for name in CONTENDERS if runs.get(name, {}).get("rows") == len(job.data)
-    ]
-    if whole and rounds > 1:
-        rival = min(whole, key=lambda name: runs[name]["seconds"])
-        timings = {OURS: [runs[OURS]], rival: [runs[rival]]}
-        for _ in range(rounds - 1):
-            for name, interpreter in (OURS, sys.executable), (rival, python):
-                timings[name].append(
-                    run_worker(name, job, interpreter, warm_seconds)[0]
-                )
-        runs |= {name: over_rounds(each) for name, each in timings.items()}
+    runs |= further_rounds(runs, job, python, warm_seconds, rounds - 1)
 
     @cache
     def our_quality(rows: int) -> Quality:
@@ -102,6 +91,22 @@ def race(
         "runs": runs,
         **result,
     }
+
+
+def further_rounds(
+    runs: dict[str, Record], job: Job, python: str, warm_seconds: float, count: int
+) -> dict[str, Record]:
+    """Ours and the fastest peer that ran every row, after `count` more turns each."""
+    rows = len(job.data)
+    whole = [name for name in CONTENDERS if runs.get(name, {}).get("rows") == rows]
+    if not whole or count < 1:
+        return {}
+    rival = min(whole, key=lambda name: runs[name]["seconds"])
+    ours, theirs = [runs[OURS]], [runs[rival]]
+    for _ in range(count):
+        ours.append(run_worker(OURS, job, sys.executable, warm_seconds)[0])
+        theirs.append(run_worker(rival, job, python, warm_seconds)[0])
+    return {OURS: over_rounds(ours), rival: over_rounds(theirs)}
 
 
 def standing(

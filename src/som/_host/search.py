@@ -50,9 +50,8 @@ def find_winners(
 def _tell_apart(shadows: Shadows, samples: np.ndarray, units: np.ndarray) -> bool:
     trial = samples[:: len(samples) // TRIAL_SAMPLES + 1]
     pairs = _guess(trial, units, None, False, shadows).rivals
-    return sum(len(picks) for picks, _ in pairs) <= MOST_RIVALS * len(trial) * len(
-        units
-    )
+    left = sum(len(picks) for picks, _ in pairs)
+    return left <= MOST_RIVALS * len(trial) * len(units)
 
 
 def _guess(
