@@ -64,6 +64,10 @@ CPU = Tuning(
     chunk_values=2**22,
 )
 
+# XLA stops at 256 bits unless asked. A CPU with nothing wider ignores the request, and one
+# with AVX-512 took a fifth less time over the direct search.
+WIDEST_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+
 GPU = Tuning(
     is_host=False,
     small_job=2**28,

@@ -68,3 +68,10 @@ def draw(layout, seed, rows, shape, features, dtype=np.float32):
     count = rows + shape[0] * shape[1]
     points = layout(np.random.default_rng(seed), count, features).astype(dtype)
     return points[:rows], points[rows:].reshape(*shape, features)
+
+
+def near_a_subspace(count, features, seed=0):
+    """As in images, each direction has less spread than the last."""
+    axes, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(features, features)))
+    points = np.random.default_rng(seed).normal(size=(count, features))
+    return (points / np.arange(1, features + 1) ** 1.5 @ axes).astype("f4")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from som import _tuning
-from som._data import route
+from som._data import route, search
 from som._matching import nearest
 
 each_route = pytest.mark.usefixtures("route")
@@ -29,3 +29,16 @@ def take_route(name, monkeypatch, **changes):
 def keep_nothing(monkeypatch):
     """Make training read the data again in every epoch."""
     monkeypatch.setattr(route.Route, "resident_bytes", lambda self: 0)
+
+
+def record_short_cut(kind, monkeypatch):
+    """A list that says, for each search in NumPy, whether it took this short cut."""
+    verdicts, choose = [], search.choose_short_cuts
+
+    def record(*arguments):
+        cuts = choose(*arguments)
+        verdicts.append(any(isinstance(cut, kind) for cut in cuts))
+        return cuts
+
+    monkeypatch.setattr(search, "choose_short_cuts", record)
+    return verdicts

@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pytest
 
+from som._data import search
 from som._data.route import choose_route
 from som._training.fit import _work
 from som._training.plan import Plan
@@ -117,3 +118,16 @@ def test_no_turn_of_the_direct_search_waits_for_other_threads(features, bars):
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
 def test_a_longer_turn_would():
     assert is_shared_among_threads(9, False, replace(CPU, direct_turn=10**6))
+
+
+def test_this_xla_knows_the_option_for_wide_vectors(in_jax, monkeypatch):
+    monkeypatch.setattr(search, "find_winners", None)  # the way round it
+    assert np.isfinite(make_som().fit(cloud(100)).weights_).all()
+
+
+def test_an_xla_without_that_option_trains_the_same_map(in_jax, monkeypatch):
+    expected = make_som().fit(cloud(100)).weights_
+    options = {"xla_cpu_no_such_option": 512}
+    refused = jax.jit(find_winners, static_argnames="tuning", compiler_options=options)
+    monkeypatch.setattr(search, "_on_wide_vectors", refused)
+    np.testing.assert_allclose(make_som().fit(cloud(100)).weights_, expected, atol=1e-5)

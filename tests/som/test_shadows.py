@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import reference
 
-from som._data import search as choice
-from som._host import search
-from som._host.shadows import shadows_of
+from som._host import search, trial
+from som._host.shadows import Shadows, shadows_of
 from tests.som.cases import (
     assert_nearest,
     assert_same_map,
@@ -14,39 +13,22 @@ from tests.som.cases import (
     make_som,
     model_with,
 )
-from tests.som.layouts import draw, each_layout
-from tests.som.routes import each_route
+from tests.som.layouts import draw, each_layout, near_a_subspace
+from tests.som.routes import each_route, record_short_cut
 
 SHAPE, ROWS = (16, 17), 400
 
 
-def near_a_subspace(count, features, seed=0):
-    """As in images, each direction has less spread than the last."""
-    axes, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(features, features)))
-    points = np.random.default_rng(seed).normal(size=(count, features))
-    return (points / np.arange(1, features + 1) ** 1.5 @ axes).astype("f4")
-
-
 @pytest.fixture
 def trials(monkeypatch):
-    """Whether each chunk went on to use shadows."""
-    verdicts, judge = [], search._tell_apart
-
-    def record(*arguments):
-        verdicts.append(judge(*arguments))
-        return verdicts[-1]
-
-    monkeypatch.setattr(search, "_tell_apart", record)
-    return verdicts
+    """Whether each search went on to use shadows."""
+    return record_short_cut(Shadows, monkeypatch)
 
 
 @each_layout
 @pytest.mark.parametrize("features", [40, 300])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_even_useless_shadows_give_the_nearest_units(
-    layout, features, dtype, monkeypatch
-):
-    monkeypatch.setattr(search, "MOST_RIVALS", 1)
+def test_even_useless_shadows_give_the_nearest_units(layout, features, dtype):
     data, weights = draw(layout, 0, 100, SHAPE, features, dtype)
     units, distances = weights.reshape(-1, features), reference.distances(data, weights)
     shadows, barred = shadows_of(units, 10**6), None
@@ -64,7 +46,7 @@ def test_a_shadow_never_scores_above_its_unit(features):
     data, units = near_a_subspace(ROWS, features, 1), near_a_subspace(300, features, 2)
     shadows = shadows_of(units, 10**6)
     cast = shadows.cast(data, (data**2).sum(1))
-    bounds = shadows.terms[:, -1] - 2 * cast @ shadows.terms[:, :-1].T
+    bounds = cast @ shadows.terms.T
     scores = (units**2).sum(1) - 2 * data @ units.T
     assert cast.shape[1] < features / 3
     assert (bounds <= scores + 1e-5).all()
@@ -76,9 +58,9 @@ def test_repeated_units_tie_to_the_lowest(trials):
     model = model_with(np.tile(originals, (2, 1)).reshape(*SHAPE, 48))
     data = near_a_subspace(ROWS, 48, seed=1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "MOST_RIVALS", 1)
+        patch.setattr(trial, "MOST_RIVALS", 1)
         winners = model.predict(data)
-    assert trials == [True]
+    assert trials[-1]
     assert winners.max() < 136
     assert_nearest(winners, reference.distances(data, model.weights_))
 
@@ -92,7 +74,7 @@ def test_a_fit_that_uses_them_makes_the_same_map(cosine, trials, monkeypatch):
     assert len(trials) > 3
     assert all(trials)
 
-    monkeypatch.setattr(choice, "shadows_of", lambda *_: None)
+    monkeypatch.setattr(trial, "shadows_of", lambda *_: None)
     plain = make_som(SHAPE, cosine=cosine).fit(data)
     assert_same_map(model.weights_, plain.weights_, within=1e-6)
     assert errors == (plain.quantization_error(data), plain.topographic_error(data))
@@ -101,7 +83,7 @@ def test_a_fit_that_uses_them_makes_the_same_map(cosine, trials, monkeypatch):
 def test_noise_goes_back_to_the_full_product(trials):
     noise = np.random.default_rng(0).normal(size=(ROWS + 272, 64))
     model_with(noise[ROWS:].reshape(*SHAPE, 64)).predict(noise[:ROWS])
-    assert trials == [False]
+    assert not trials[-1]
 
 
 def test_a_unit_too_far_away_to_square_spoils_no_other():

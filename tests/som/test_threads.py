@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from som._data.chunks import plan_chunks
+from som._data.route import NUMPY
 from som._data.threads import sharing_cores
 from tests.som.cases import cloud, make_som
 from tests.som.routes import each_route
@@ -22,6 +24,14 @@ def test_the_map_does_not_depend_on_the_number_of_threads():
             return make_som().fit(cloud(20_000)).weights_
 
     np.testing.assert_array_equal(fit(1), fit(3))
+
+
+@pytest.mark.parametrize("features", [3, 48, 784])
+@pytest.mark.parametrize("rows", [1000, 70_000, 140_000, 10**6])
+def test_chunks_hold_every_row_and_pair_off(rows, features):
+    count, capacity = plan_chunks(rows, features, NUMPY)
+    assert count * capacity >= rows
+    assert count % 2 == 0
 
 
 @pytest.mark.parametrize("limit", [1, 3])

@@ -24,6 +24,8 @@ Result = TypeVar("Result")
 # chunk costs about as much as searching this many samples, so their number grows only as
 # a square root. The count of cores has no say, or it would change a map's rounding.
 SMALLEST_SHARE = 1000
+# The same for the search by product, which makes hundreds of NumPy calls for a chunk.
+SMALLEST_WIDE_SHARE = 4000
 
 
 class Chunk(NamedTuple):
@@ -60,7 +62,10 @@ def plan_chunks(count: int, features: int, route: Route) -> tuple[int, int]:
         step = power_of_two_below(size / 8)
         return rounds, math.ceil(size / step) * step
     if route.mesh is None and count >= SMALLEST_SHARE:
-        rounds = max(rounds, power_of_two_below(math.sqrt(count / SMALLEST_SHARE)), 2)
+        wide = features > route.tuning.direct_features
+        smallest = SMALLEST_WIDE_SHARE if wide else SMALLEST_SHARE
+        threads = max(power_of_two_below(math.sqrt(count / smallest)), 2)
+        rounds = math.ceil(rounds / threads) * threads  # or some would idle at the end
     return rounds, capacity
 
 

@@ -16,5 +16,6 @@ def merge_repeats(
         return samples, sample_weight
     order = places.argsort()
     ordered = samples.take(order, axis=0)
-    starts = np.flatnonzero(np.r_[True, (ordered[1:] != ordered[:-1]).any(1)])
-    return ordered.take(starts, axis=0), np.add.reduceat(sample_weight[order], starts)
+    first = np.r_[True, (ordered[1:] != ordered[:-1]).any(1)]
+    totals = np.bincount(first.cumsum() - 1, sample_weight[order])
+    return ordered.compress(first, axis=0), totals.astype(sample_weight.dtype)

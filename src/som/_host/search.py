@@ -1,30 +1,20 @@
 """Score the units by a product, and measure by differences each one that could win."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from som._arrays import spans
 from som._host.shadows import Shadows
-from som.scores import rounding_share, squared_length, values_and_counts
-
-# Numbers in a table that stays in the cache. With fewer, threads queue for Python's lock.
-TABLE_SIZE = 2**19
-# Numbers in the largest table, for wide samples, whose product prefers tall blocks.
-LARGEST_TABLE = 2**21
-# Shadows are tried on this many samples, and used if they leave no more than this share
-# of the units to measure: a difference costs as much as some 50 terms of a product.
-TRIAL_SAMPLES, MOST_RIVALS = 64, 1 / 100
-
-# Samples, by their index, and for each a unit that could still win it.
-Rivals = Iterator[tuple[np.ndarray, np.ndarray]]
+from som._host.strips import Strips
+from som._host.tables import TABLE_SIZE, Pairs, Window, lowest_two, pairs_under
+from som.scores import TOLERANCE, rounding_share, squared_length, values_and_counts
 
 
 class Guess(NamedTuple):
     winners: np.ndarray
     squares: np.ndarray
-    rivals: Rivals
+    rivals: Pairs  # samples, and other units that could still win them
 
 
 def find_winners(
@@ -33,11 +23,11 @@ def find_winners(
     barred: np.ndarray | None = None,
     masked: bool = False,
     shadows: Shadows | None = None,
+    strips: Strips | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's nearest unit, other than `barred`, and its squared distance."""
-    if shadows is not None and not _tell_apart(shadows, samples, units):
-        shadows = None
-    winners, squares, pairs = _guess(samples, units, barred, masked, shadows)
+    strips = strips if barred is None else None
+    winners, squares, pairs = guess(samples, units, barred, masked, shadows, strips)
     for picks, rivals in pairs:
         measured = _squares(samples, picks, units, rivals, masked)
         winners[picks[measured < squares[picks]]] = len(units)  # beaten
@@ -47,33 +37,26 @@ def find_winners(
     return winners, squares
 
 
-def _tell_apart(shadows: Shadows, samples: np.ndarray, units: np.ndarray) -> bool:
-    trial = samples[:: len(samples) // TRIAL_SAMPLES + 1]
-    pairs = _guess(trial, units, None, False, shadows).rivals
-    left = sum(len(picks) for picks, _ in pairs)
-    return left <= MOST_RIVALS * len(trial) * len(units)
-
-
-def _guess(
+def guess(
     samples: np.ndarray,
     units: np.ndarray,
-    barred: np.ndarray | None,
-    masked: bool,
-    shadows: Shadows | None,
+    barred: np.ndarray | None = None,
+    masked: bool = False,
+    shadows: Shadows | None = None,
+    strips: Strips | None = None,
 ) -> Guess:
     lengths = squared_length(samples, masked)
     if shadows is None:
-        unit_lengths = units**2 if masked else squared_length(units)[:, None]
-        points, terms = samples, np.hstack([units, unit_lengths])
+        points, terms = _factors(samples, units, masked)
     else:
         points, terms = shadows.cast(samples, lengths), shadows.terms
-    winners = np.empty(len(samples), np.intp)
-    lowest, second = np.empty((2, len(samples)), samples.dtype)
-    for span, scores in _tables(points, terms, barred, masked):
-        flat, starts = scores.ravel(), np.arange(0, scores.size, len(units))
-        best = starts + scores.argmin(1, out=winners[span])
-        lowest[span], flat[best] = flat[best], np.inf
-        second[span] = flat[starts + scores.argmin(1)]
+    every = np.arange(len(samples))
+    windows = iter([Window(every)])
+    if strips is not None:
+        places = samples @ strips.axis
+        skipped = strips.skipped(places, strips.usual_reach)
+        windows = strips.windows(every, skipped)
+    winners, lowest, second = lowest_two(points, terms, windows, barred)
 
     # A unit that scores above its sample's limit cannot win. A shadow's score may lie
     # below the true one, which is the square less the length.
@@ -83,40 +66,33 @@ def _guess(
     errors = rounding_share(samples) * lengths
     limits = np.maximum(lowest, squares - lengths) + 2 * errors
     # Every close call, even a harmless one: BLAS can score two identical units
-    # differently, and hide a tie. The negations take in scores that overflowed.
-    (doubtful,) = (~(second > limits)).nonzero()
+    # differently, and hide a tie. The negation takes in scores that overflowed.
+    doubtful = ~(second > limits)
+    if strips is None:
+        windows = iter([Window(every[doubtful])])
+    else:  # nor can a unit that is farther along the axis than the guess is in all
+        spare = strips.skipped(places, np.sqrt((1 + TOLERANCE) * squares + 2 * errors))
+        picks = every[doubtful | (spare < skipped).any(0)]
+        windows = strips.windows(picks, spare.take(picks, axis=1))
 
-    def rivals() -> Rivals:
-        for span, scores in _tables(points[doubtful], terms, None, masked):
-            picks, each = doubtful[span], np.arange(len(scores))
-            beaten = scores > limits[picks, None]
-            beaten[each, winners[picks]] = True  # measured already
+    def rivals() -> Pairs:
+        for picks, others in pairs_under(points, terms, windows, limits):
+            new = others != winners[picks]
             if barred is not None:
-                beaten[each, barred[picks]] = True
-            which, others = np.divmod(np.flatnonzero(~beaten), len(units))
-            yield picks[which], others
+                new &= others != barred[picks]
+            yield picks[new], others[new]
 
     return Guess(winners, squares, rivals())
 
 
-def _tables(
-    samples: np.ndarray, terms: np.ndarray, barred: np.ndarray | None, masked: bool
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """|w|² - 2 x·w, a block at a time in one buffer. `terms` is w, and then |w|²."""
-    features = samples.shape[1]
-    numbers = min(max(2 * terms.size, TABLE_SIZE), LARGEST_TABLE)
-    size = numbers // max(terms.shape) + 1
-    factors = np.ones((min(size, len(samples)), terms.shape[1]), samples.dtype)
-    table = np.empty((len(factors), len(terms)), samples.dtype)
-    for span in spans(len(samples), size):
-        block, count = samples[span], span.stop - span.start
-        if masked:
-            block, factors[:count, features:] = values_and_counts(block, masked)
-        np.multiply(block, -2, out=factors[:count, :features])
-        scores = np.matmul(factors[:count], terms.T, out=table[:count])
-        if barred is not None:
-            scores[np.arange(count), barred[span]] = np.inf
-        yield span, scores
+def _factors(
+    samples: np.ndarray, units: np.ndarray, masked: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Points and terms whose product is |w|² - 2 x·w."""
+    points = np.hstack(values_and_counts(samples, masked))
+    points[:, : samples.shape[1]] *= -2
+    lengths = units**2 if masked else squared_length(units)[:, None]
+    return points, np.hstack([units, lengths])
 
 
 def _squares(

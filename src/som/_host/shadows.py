@@ -22,13 +22,16 @@ FEWEST_DIMENSIONS, FEATURES_A_DIMENSION = 8, 14
 
 class Shadows(NamedTuple):
     basis: np.ndarray  # (features, dimensions), orthonormal
-    terms: np.ndarray  # each unit's shadow, and then its squared length
+    terms: np.ndarray  # -2 times each unit's shadow, and then its squared length
 
     def cast(self, samples: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """The samples' shadows. Their heights err upwards, which only lowers a score."""
-        flat = samples @ self.basis
+        """Each sample's shadow, and then a 1."""
+        points = np.ones((len(samples), self.terms.shape[1]), samples.dtype)
+        flat = np.matmul(samples, self.basis, out=points[:, :-2])
+        # Heights err upwards, which only lowers a score.
         squares = (1 + rounding_share(samples)) * lengths - squared_length(flat)
-        return np.column_stack([flat, np.sqrt(squares)])
+        points[:, -2] = np.sqrt(squares)
+        return points
 
 
 def shadows_of(units: np.ndarray, n_samples: int) -> Shadows | None:
@@ -47,4 +50,5 @@ def shadows_of(units: np.ndarray, n_samples: int) -> Shadows | None:
         basis, _ = qr(units.T @ flat, mode="economic", check_finite=False)
         flat = units @ basis
     heights = np.sqrt(squared_length(units - flat @ basis.T))
-    return Shadows(basis, np.column_stack([flat, heights, squared_length(units)]))
+    terms = np.column_stack([-2 * flat, -2 * heights, squared_length(units)])
+    return Shadows(basis, terms)

@@ -25,7 +25,7 @@ def sum_by_winner(
     # Short sums keep float32 accurate, but each costs as much as a sample for every unit.
     size = max(SAMPLES_A_SUM, 4 * units)
     sums, each = -(-len(samples) // size), np.arange(len(samples) + 1, dtype=np.int32)
-    places = winners + units * (each[:-1] // size)
+    places = winners.astype(np.int32) + units * (each[:-1] // size)
     matrix = csc_array((sample_weight, places, each), (sums * units, len(samples)))
     totals = np.hstack([matrix @ part for part in parts])
     return totals if sums == 1 else totals.reshape(sums, units, -1).sum(0)
