@@ -105,7 +105,12 @@ def further_rounds(
     ours, theirs = [runs[OURS]], [runs[rival]]
     for _ in range(count):
         ours.append(run_worker(OURS, job, sys.executable, warm_seconds)[0])
-        theirs.append(run_worker(rival, job, python, warm_seconds)[0])
+        try:
+            theirs.append(run_worker(rival, job, python, warm_seconds)[0])
+        except LibraryFailed as failure:
+            # Its times stand, or a slower peer would be taken for the fastest.
+            theirs[0] = theirs[0] | {"failed_round": str(failure)}
+            break
     return {OURS: over_rounds(ours), rival: over_rounds(theirs)}
 
 
@@ -154,6 +159,16 @@ def growth(job: Job, seconds: float, warm_seconds: float = WARM_SECONDS) -> Reco
         "limit": MOST_GROWTH,
         "met": factor <= MOST_GROWTH,
     }
+
+
+def rate_against_machine(record: Record, newest: Record) -> None:
+    """Time the product again, since a busy moment hides the ceiling, and set every share."""
+    rate = max(record.get("matmul_flops_per_second", 0), matmul_flops_per_second())
+    record["matmul_flops_per_second"] = rate
+    print(f"  float32 matrix products have run at {rate / 1e9:.0f} GFLOP/s")
+    for result in [*record.get("workloads", {}).values(), newest]:
+        seconds = result["runs"][OURS]["seconds"]
+        result["matmul_share"] = result["search_flops"] / seconds / rate
 
 
 def interpreter(name: str) -> str:
@@ -229,9 +244,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     workloads = [(WORKLOADS | ON_REQUEST)[name] for name in options.workloads]
     real = load_real_data(workloads, options)
-    rate = saved.record.setdefault("matmul_flops_per_second", matmul_flops_per_second())
-    print(f"Float32 matrix products run at {rate / 1e9:.0f} GFLOP/s")
-
     peers = [LIBRARIES[name] for name in options.libraries]
     for workload in workloads:
         if saved.has("workloads", workload.name):
@@ -239,10 +251,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         job = workload.job(real)
         rounds = ROUNDS if workload.goals else 1
         result = race(workload, job, peers, options.python, rounds=rounds)
-        seconds = result["runs"][OURS]["seconds"]
-        result["matmul_share"] = job.search_flops / seconds / rate
+        rate_against_machine(saved.record, result)
         if workload.goals and not options.no_growth:
-            result["growth"] = growth(job, seconds)
+            result["growth"] = growth(job, result["runs"][OURS]["seconds"])
         report.print_standing(result)
         saved.add("workloads", workload.name, result)
 

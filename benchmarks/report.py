@@ -66,6 +66,8 @@ def print_run(library: str, run: Record) -> None:
         )
     if run.get("scale", 1) != 1:
         line += f"; ran {run['rows']:,} rows, warm time scaled"
+    if "failed_round" in run:
+        line += f"; a later round FAILED: {run['failed_round']}"
     print(line, flush=True)
 
 

@@ -52,6 +52,21 @@ def test_ours_and_the_fastest_peer_take_turns(tiny, job, workers):
     assert result["runs"]["fastersom"]["rounds"]["seconds"] == [1.9] * 3
 
 
+def test_a_rival_that_fails_later_keeps_its_times(tiny, job, workers, monkeypatch):
+    work = peer_race.run_worker
+
+    def fail_second(library, *arguments):
+        if library != "som" and len(workers) > 3:
+            raise LibraryFailed("out of memory")
+        return work(library, *arguments)
+
+    monkeypatch.setattr(peer_race, "run_worker", fail_second)
+    result = peer_race.race(tiny, job, [LIBRARIES["fastersom"]], "python", rounds=4)
+    rival = result["runs"]["fastersom"]
+    assert rival["rounds"]["seconds"] == [1.9] * 2
+    assert (rival["failed_round"], rival["speedup"]) == ("out of memory", 1.9)
+
+
 def test_one_slow_round_does_not_decide():
     rounds = [
         {"seconds": warm, "first_seconds": first, "warm_seconds": [warm]}
@@ -143,6 +158,16 @@ def test_an_output_file_leaves_the_stored_results_alone(bench_peers, stored, tmp
     bench_peers("--output", str(tmp_path / "new" / "mine.json"))
     assert json.loads((tmp_path / "new" / "mine.json").read_text())["complete"]
     assert not any(stored.iterdir())
+
+
+@pytest.mark.parametrize("rates", [[1e6, 4e6], [4e6, 1e6]])
+def test_every_share_is_of_the_best_rate(bench_peers, stored, job, rates, monkeypatch):
+    monkeypatch.setattr(peer_race, "matmul_flops_per_second", iter(rates).__next__)
+    bench_peers()
+    results = json.loads((stored / "peers.json").read_text())
+    assert results["matmul_flops_per_second"] == 4e6
+    shares = [result["matmul_share"] for result in results["workloads"].values()]
+    assert shares == [job.search_flops / 4e6] * 2
 
 
 def test_a_resumed_run_repeats_nothing(bench_peers, stored, workers):
