@@ -58,8 +58,9 @@ class Grid:
 
         def band(offsets: AnyArray, width: Any) -> AnyArray:
             pulls = self.gaussian(offsets, len(offsets), width)
-            # Numbers too small to be normal floats slow a processor's products.
-            return xp.where(pulls < np.finfo(values.dtype).tiny, 0, pulls)
+            # A product too small to be a normal float slows some processors badly.
+            floats = np.finfo(values.dtype)
+            return xp.where(pulls < floats.tiny / floats.eps, 0, pulls)
 
         def blur(down: AnyArray, shift: float) -> AnyArray:
             across = band(cols - cols.T + shift, sigma)

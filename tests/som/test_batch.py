@@ -114,3 +114,14 @@ def test_update_smooths_then_divides(grid):
         START.astype(np.float32), totals, np.float32(1.5), Grid(*SHAPE, **grid)
     )
     assert_same_map(np.asarray(moved), smoothed[..., :-1] / smoothed[..., -1:])
+
+
+def test_a_crowded_unit_still_pulls_from_far_away():
+    totals = np.zeros((1, 21, 2), np.float32)
+    totals[0, 0], totals[0, 20] = (1e6, 1e6), (0, 1)
+    pull = np.exp(-reference.grid_squares((1, 21)) / 2)
+    sums, counts = (pull @ totals[0]).T
+    start = np.full((1, 21, 1), 9, np.float32)
+    moved = batch.update(start, totals, np.float32(1), Grid(1, 21))
+    assert 1e-3 < sums[11] / counts[11] < 1e-2
+    np.testing.assert_allclose(moved.ravel(), sums / counts, atol=1e-5)

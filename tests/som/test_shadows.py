@@ -53,6 +53,15 @@ def test_a_shadow_never_scores_above_its_unit(features):
     assert np.median(scores - bounds) < 0.01 * scores.std()
 
 
+@pytest.mark.parametrize("stray", [30, 31, 32])
+def test_a_lone_unit_outside_the_space_wins_the_samples_near_it(stray):
+    units = near_a_subspace(300, 200)
+    units[stray] += np.random.default_rng(0).normal(size=200)
+    data = units[stray] + 0.01 * near_a_subspace(ROWS, 200, seed=1)
+    winners, _ = search.find_winners(data, units, shadows=shadows_of(units, 10**6))
+    assert (winners == stray).all()
+
+
 def test_repeated_units_tie_to_the_lowest(trials):
     originals = near_a_subspace(136, 48)
     model = model_with(np.tile(originals, (2, 1)).reshape(*SHAPE, 48))
@@ -86,9 +95,10 @@ def test_noise_goes_back_to_the_full_product(trials):
     assert not trials[-1]
 
 
-def test_a_unit_too_far_away_to_square_spoils_no_other():
+@pytest.mark.parametrize("col", [3, 4, 5])
+def test_a_unit_too_far_away_to_square_spoils_no_other(col):
     weights = near_a_subspace(272, 48).reshape(*SHAPE, 48)
-    weights[3, 4] = 1e30
+    weights[3, col] = 1e30
     data = near_a_subspace(ROWS, 48, seed=1)
     assert_nearest(
         model_with(weights).predict(data), reference.distances(data, weights)

@@ -44,11 +44,19 @@ def shadows_of(units: np.ndarray, n_samples: int) -> Shadows | None:
     ):
         return None
     dimensions = FEWEST_DIMENSIONS + min(features, count) // FEATURES_A_DIMENSION
-    # Random mixtures of the units nearly span their space, and a second round is closer.
-    flat = np.random.default_rng(0).random((count, dimensions), units.dtype) - 0.5
-    for _ in range(2):
-        basis, _ = qr(units.T @ flat, mode="economic", check_finite=False)
-        flat = units @ basis
-    heights = np.sqrt(squared_length(units - flat @ basis.T))
+    # Neighbours are alike, so a third of the units show the space. Random mixtures of them
+    # nearly span it, and a second round is closer.
+    some = units[::3]
+    mixing = np.random.default_rng(0).random((len(some), dimensions), units.dtype) - 0.5
+    basis = _orthonormal(some.T @ mixing)
+    basis = _orthonormal(some.T @ (some @ basis))
+    flat = units @ basis
+    gaps = flat @ basis.T
+    gaps -= units
+    heights = np.sqrt(squared_length(gaps))
     terms = np.column_stack([-2 * flat, -2 * heights, squared_length(units)])
     return Shadows(basis, terms)
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    return qr(columns, mode="economic", check_finite=False)[0]
