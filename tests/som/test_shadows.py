@@ -66,10 +66,11 @@ def test_repeated_units_tie_to_the_lowest(trials):
     originals = near_a_subspace(136, 48)
     model = model_with(np.tile(originals, (2, 1)).reshape(*SHAPE, 48))
     data = near_a_subspace(ROWS, 48, seed=1)
+    trials.clear()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trial, "MOST_RIVALS", 1)
         winners = model.predict(data)
-    assert trials[-1]
+    assert trials == [True]
     assert winners.max() < 136
     assert_nearest(winners, reference.distances(data, model.weights_))
 
@@ -91,8 +92,10 @@ def test_a_fit_that_uses_them_makes_the_same_map(cosine, trials, monkeypatch):
 
 def test_noise_goes_back_to_the_full_product(trials):
     noise = np.random.default_rng(0).normal(size=(ROWS + 272, 64))
-    model_with(noise[ROWS:].reshape(*SHAPE, 64)).predict(noise[:ROWS])
-    assert not trials[-1]
+    model = model_with(noise[ROWS:].reshape(*SHAPE, 64))
+    trials.clear()
+    model.predict(noise[:ROWS])
+    assert trials == [False]
 
 
 @pytest.mark.parametrize("col", [3, 4, 5])

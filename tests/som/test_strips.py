@@ -115,6 +115,20 @@ def test_the_trial_reads_a_dataset_on_disk(trials, tmp_path):
     assert_nearest(winners, reference.distances(data, model.weights_))
 
 
+def test_more_epochs_read_the_disk_no_more(trials, tmp_path, monkeypatch):
+    reads, read = [], h5py.Dataset.__getitem__
+    monkeypatch.setattr(
+        h5py.Dataset, "__getitem__", lambda *place: reads.append(1) or read(*place)
+    )
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        data = file.create_dataset("rows", data=near_a_subspace(ROWS, 24))
+        make_som(SHAPE, epochs=1).fit(data)
+        for_one = len(reads)
+        make_som(SHAPE, epochs=5).fit(data)
+    assert any(trials)
+    assert len(reads) == 2 * for_one > 0
+
+
 @pytest.mark.parametrize("spread", [1, 0], ids=["noise", "one point"])
 def test_data_with_no_main_axis_meets_every_unit(spread, trials):
     noise = np.random.default_rng(0).normal(size=(ROWS + 1023, 32))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -17,6 +17,7 @@ from som._data.repeats import merge_repeats
 from som._data.route import Route
 from som._data.threads import Mapper, sharing_cores
 from som._tuning import Tuning
+from som.winners import searches_directly
 
 Result = TypeVar("Result")
 
@@ -26,6 +27,8 @@ Result = TypeVar("Result")
 SMALLEST_SHARE = 1000
 # The same for the search by product, which makes hundreds of NumPy calls for a chunk.
 SMALLEST_WIDE_SHARE = 4000
+# Enough to tell whether a search's short cuts would pay.
+TRIAL_SAMPLES = 64
 
 
 class Chunk(NamedTuple):
@@ -62,10 +65,10 @@ def plan_chunks(count: int, features: int, route: Route) -> tuple[int, int]:
         step = power_of_two_below(size / 8)
         return rounds, math.ceil(size / step) * step
     if route.mesh is None and count >= SMALLEST_SHARE:
-        wide = features > route.tuning.direct_features
-        smallest = SMALLEST_WIDE_SHARE if wide else SMALLEST_SHARE
-        threads = max(power_of_two_below(math.sqrt(count / smallest)), 2)
-        rounds = math.ceil(rounds / threads) * threads  # or some would idle at the end
+        narrow = searches_directly(features, False, route.tuning)
+        smallest = SMALLEST_SHARE if narrow else SMALLEST_WIDE_SHARE
+        step = max(power_of_two_below(math.sqrt(count / smallest)), 2)
+        rounds = math.ceil(rounds / step) * step  # or threads would idle at the end
     return rounds, capacity
 
 
@@ -161,6 +164,12 @@ class Chunks:
         if on_card and self.resident and self.count == 1:
             return gather(self.load(0).samples, indices)
         return self.coordinates.to_working(read_rows(self.samples, indices))
+
+    @cached_property
+    def trial(self) -> Any:
+        """Evenly spaced samples, kept because scattered reads from disk are slow."""
+        count = len(self.samples)
+        return self.take(np.arange(0, count, count // TRIAL_SAMPLES + 1))
 
     def _prepare_on_host(
         self, raw: np.ndarray, weight: np.ndarray | None

@@ -44,7 +44,7 @@ def prepare_search(chunks: Chunks, units: np.ndarray, masked: bool) -> Search:
 
     # On a CPU, BLAS and NumPy's `argmin` outrun XLA's product, and compile nothing.
     count = len(chunks.samples)
-    cuts = (None, None) if masked else choose_short_cuts(units, count, chunks.take)
+    cuts = (None, None) if masked else choose_short_cuts(units, count, chunks.trial)
 
     def in_numpy(chunk: Chunk, barred: Any) -> tuple[Any, ...]:
         bars = None if barred is None else barred[: chunk.size]

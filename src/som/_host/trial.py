@@ -1,14 +1,11 @@
 """Try the search's two short cuts on a few samples, and keep those that would pay."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from som._host.search import guess
 from som._host.shadows import Shadows, shadows_of
 from som._host.strips import UNITS_A_STRIP, Strips, strips_of
 
-TRIAL_SAMPLES = 64
 # Shadows may leave this share of the units to measure: a difference costs as much as
 # some 50 terms of a product.
 MOST_RIVALS = 1 / 100
@@ -17,9 +14,9 @@ FEWEST_STRIPS, FEWEST_SAMPLES, FEWEST_PAIRS = 4, 4096, 2**24
 
 
 def choose_short_cuts(
-    units: np.ndarray, count: int, take: Callable[[np.ndarray], np.ndarray]
+    units: np.ndarray, count: int, trial: np.ndarray
 ) -> tuple[Shadows | None, Strips | None]:
-    """For `count` samples without gaps, which `take` gives by their index."""
+    """For `count` samples without gaps, of which `trial` holds a few."""
     shadows = shadows_of(units, count)
     try_strips = (
         len(units) >= FEWEST_STRIPS * UNITS_A_STRIP
@@ -28,7 +25,6 @@ def choose_short_cuts(
     )
     if shadows is None and not try_strips:
         return None, None
-    trial = take(np.arange(0, count, count // TRIAL_SAMPLES + 1))
     _, squares, rivals = guess(trial, units, shadows=shadows)
     if sum(len(picks) for picks, _ in rivals) > MOST_RIVALS * len(trial) * len(units):
         shadows = None

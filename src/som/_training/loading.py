@@ -20,6 +20,7 @@ from som._data.route import Route
 from som._data.values import check_values
 from som._parallel.processes import ProcessGroup
 from som._tuning import CPU
+from som.winners import searches_directly
 
 
 class Problem(NamedTuple):
@@ -49,7 +50,7 @@ def load_samples(problem: Problem, route: Route, start: np.ndarray | None) -> Ch
     coordinates, spread = coordinates_around(probe, cosine)
     if cosine:  # units are normalised about the origin, so it has to stay there
         coordinates = Coordinates(np.zeros(probe.shape[1]), 1.0, FLOAT32, cosine)
-    elif not masked and probe.shape[1] <= CPU.direct_features:
+    elif searches_directly(probe.shape[1], masked, CPU):
         # Only a product needs the centre.
         coordinates = sparing_lattices(coordinates, probe)
     precise = coordinates.in_float64()
