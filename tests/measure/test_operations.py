@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import pytest
 from jax.scipy.special import betainc
 
-from som.measure import diagnose
+from som.measure import H100, diagnose
 from som.measure._capture import profiler
 from som.measure._capture.hlo import Module
 from som.measure._capture.matching import match
@@ -198,3 +198,26 @@ def test_a_gpus_kernels_are_joined_to_their_lines():
     assert product.step.instruction.flops == 2 * 8 * 16 * 4
     lines = [operations.origin(program, k.step).line for k in (product, tanh)]
     assert lines == [("/home/é/model.py", 3, "step"), ("/home/é/model.py", 4, "step")]
+
+
+def scaled_product(matrix, vector):
+    product = matrix @ vector  # here
+    return jnp.log1p(jnp.abs(jnp.tanh(product)))
+
+
+def test_a_product_that_xla_reshapes_keeps_its_line():
+    report = warm_report(
+        jax.jit(scaled_product), jnp.ones((50_000, 200)), jnp.ones(200)
+    )
+    assert report.operations[0].line.startswith(marked(scaled_product))
+
+
+def test_a_loop_of_tiny_kernels_is_told_to_batch(monkeypatch):
+    monkeypatch.setattr(operations, "_NOTICEABLE_SECONDS", 1e-6)
+    monkeypatch.setattr(operations, "limits", lambda: H100)  # slow to launch
+
+    def loop(x):
+        return jax.lax.fori_loop(0, 20_000, lambda _, y: jnp.cos(y), x)
+
+    report = warm_report(jax.jit(loop), jnp.ones(8))
+    assert "set by launches: only batching" in report.operations[0].limit

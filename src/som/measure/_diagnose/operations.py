@@ -63,9 +63,14 @@ def stack(program: Program, step: Step) -> list[tuple[Line, str]]:
     todo, seen = [each], set[Instruction]()
     while todo and len(seen) < 50:
         seen.add(some := todo.pop())
-        if found := next(filter(hlo.has_source, [*by_weight(some), some]), None):
+        # When XLA rewrites an operation as several, the source stays with the last, which
+        # may be a free reshaping at the start of the next fusion.
+        fused = some.inside if some is each.user else []
+        heirs = (n for n in fused if not n.elements and n.inputs == each.outputs)
+        if found := next(
+            filter(hlo.has_source, [*heirs, *by_weight(some), some]), None
+        ):
             return hlo.source(found)
-        # When XLA rewrites an operation as several, the source stays with the later ones.
         todo += [n for n in (*some.operands, some.user) if n and n not in seen]
     return hlo.source(next(filter(hlo.has_source, step.within[::-1]), each))
 
