@@ -51,6 +51,7 @@ sys.exit(3)
     assert findings[0]["kind"] == "recompiling"
     assert "compiled 12 times" in findings[0]["evidence"]
     assert "my script.py:7" in findings[0]["evidence"]
+    assert "after starting up, went on" in " ".join(run.stderr.split())
     assert "tracing and compiling" in run.stderr
 
 

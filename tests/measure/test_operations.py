@@ -6,6 +6,8 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import pytest
+from jax.scipy.linalg import expm
+from jax.scipy.signal import convolve
 from jax.scipy.special import betainc
 
 from som.measure import H100, diagnose
@@ -98,8 +100,10 @@ def test_a_line_is_found_inside_a_loop(monkeypatch, how):
     assert warm_report(fn, x, calls=4).operations[0].line.startswith(marked(looped))
 
 
-def test_only_what_recurs_is_taken_to_go_on_while_the_profiler_rests(monkeypatch):
-    kernels = [Kernel("f", "1", "sort", "sort", 0, 1)]
+def test_only_what_still_recurs_is_taken_to_go_on_while_the_profiler_rests(monkeypatch):
+    kernels = [
+        Kernel("f", "1", "sort", "sort", n / 20, (n + 1) / 20) for n in range(20)
+    ]
     kernels += [Kernel("f", "1", "add", "add", n, n + 1) for n in range(1, 101)]
     monkeypatch.setattr(profiler, "read_kernels", lambda _: (kernels, False))
     monkeypatch.setattr(profiler, "_MOST_BYTES", -1e12)
@@ -221,3 +225,58 @@ def test_a_loop_of_tiny_kernels_is_told_to_batch(monkeypatch):
 
     report = warm_report(jax.jit(loop), jnp.ones(8))
     assert "set by launches: only batching" in report.operations[0].limit
+
+
+def blurred(image, spread):
+    smooth = convolve(image - image.mean(), spread, mode="same")  # here
+    return jnp.sqrt(smooth**2 + 1)
+
+
+def test_a_convolution_that_xla_rewrites_keeps_its_line():
+    report = warm_report(jax.jit(blurred), jnp.ones((96, 96)), jnp.ones((31, 31)))
+    assert report.operations[0].line.startswith(marked(blurred))
+
+
+def gammas(key, shapes):
+    first, second = jax.random.split(key)
+    draws = jax.random.gamma(first, shapes)  # here
+    return draws + jax.random.uniform(second)
+
+
+def test_a_sampler_is_not_charged_to_an_earlier_split():
+    report = warm_report(jax.jit(gammas), jax.random.key(0), jnp.ones(40_000))
+    assert report.operations[0].line.startswith(marked(gammas))
+    assert report.operations[0].share > 0.9
+
+
+def test_a_loop_of_unknown_length_is_not_held_against_the_limits():
+    def halve(x):
+        return jax.lax.while_loop(lambda x: x > 1, lambda x: x / 2, x)
+
+    entry = Module(jax.jit(halve).lower(9.0).compile().as_text()).entry
+    loop = next(each for each in entry if each.opcode in ("while", "call"))
+    assert operations._against_the_limit([], loop) == ""
+
+
+def test_the_work_that_made_the_arguments_is_not_counted():
+    double, x = jax.jit(lambda x: 2 * x), jnp.sin(jnp.arange(300_000.0))
+    double(x)
+    for _ in range(3):  # so that some start while the first call is waiting
+        x = jnp.sort(-x)
+    assert "sort" not in str(diagnose(double, [(x,)] * 50))
+
+
+def test_a_copy_that_takes_a_loops_time_leads_the_report():
+    def pop(queue, n):
+        tail = jax.lax.dynamic_slice(queue, (n + 1,), (16,))
+        return jax.lax.dynamic_update_slice(queue, tail, (n,)), queue[n]
+
+    drain = jax.jit(lambda queue: jax.lax.scan(pop, queue, 7 * jnp.arange(300)))
+    report = warm_report(drain, jnp.arange(300_000.0))
+    assert report.costs["copy-in-loop"] > report.totals["kernel"] / 2
+    assert "copy" in report.operations[0].name
+
+
+def test_a_cond_inside_jaxs_own_function_is_not_the_readers_fault():
+    matrices = jnp.ones((32, 64, 64)) / 64
+    assert kinds(warm_report(jax.jit(jax.vmap(expm)), matrices)) == []

@@ -62,7 +62,11 @@ class Instruction:
     def trips(self) -> int:
         """How often it runs what is inside it. An open-ended loop is taken as 100."""
         known = self.find(r'"known_trip_count":\{"n":"(\d+)"')
-        return int(known or (100 if self.opcode == "while" else 1))
+        return 100 if self.is_open_ended else int(known or 1)
+
+    @property
+    def is_open_ended(self) -> bool:
+        return self.opcode == "while" and "known_trip_count" not in self.details
 
     @property
     def is_update(self) -> bool:

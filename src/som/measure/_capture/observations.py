@@ -86,6 +86,7 @@ def observe(
                     f"each call must be a tuple of arguments, but calls[{number}] is a "
                     f"{type(args).__name__}: write [(x,), (y,)], not [x, y]"
                 )
+            wait_for(args)
             if not observed:
                 forget_shortcuts()
                 ledger.profiler.expect(has_loop=False)
@@ -98,7 +99,6 @@ def _observe_call(
 ) -> Call:
     types = types_of(dict(enumerate(args)))
     on_host = sum(x.nbytes for x in leaves_of(args) if isinstance(x, np.ndarray))
-    wait_for(args)
     before, free_before = _counts(ledger), ledger.seconds[FREE]
     with ledger.doing(FREE):
         result = fn(*args)

@@ -126,12 +126,15 @@ class Profiler:
         self._rest_until = self._clock() + _REST_TO_READING * reading
 
     def _add_up(self) -> None:
-        """What kept recurring in the last recording is taken to have gone on since."""
+        """What was still recurring as the last recording ended is taken to have gone on since."""
         kernels, self._kernels = self._kernels, []
         if not (total := sum(kernel.end - kernel.start for kernel in kernels)):
             return
         runs = Counter(kernel[:4] for kernel in kernels)
-        starts = [k.start for k in kernels if runs[k[:4]] >= _RECURRING] or [0.0]
+        middle = (min(k.start for k in kernels) + max(k.start for k in kernels)) / 2
+        late = {kernel[:4] for kernel in kernels if kernel.start >= middle}
+        going_on = {key for key in late if runs[key] >= _RECURRING}
+        starts = [kernel.start for kernel in kernels if kernel[:4] in going_on] or [0.0]
         length = min(max(starts) - min(starts), self._ended - self._began)
         more = (self._clock() - self._ended) / max(length, 1e-6)
         if self._dispatches > _DISPATCHES_A_RECORDING:  # which may have stopped since
@@ -141,7 +144,7 @@ class Profiler:
         # Kernels that run side by side share the time.
         self.recorded += (covered := sum(end - start for start, end in spans(kernels)))
         for kernel in kernels:
-            weight = 1 + more if runs[kernel[:4]] >= _RECURRING else 1
+            weight = 1 + more if kernel[:4] in going_on else 1
             tally = self.tallies[kernel[:2]][kernel[2:4]]
             tally.runs += weight
             tally.seconds += weight * (kernel.end - kernel.start) * covered / total

@@ -1,7 +1,7 @@
 """What is kept of a program that ran: words and numbers, so that nothing stays alive."""
 
 import weakref
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,8 @@ class Program:
         is_one_operation: Whether JAX made it for an operation outside `jit`.
         largest: The elements in its largest array.
         suspects: The faults that its jaxpr showed.
+        products: The lines of its products and convolutions, by the size of their results.
+            XLA rewrites these, and may forget their source.
         text: The optimised HLO, unless compiling failed or was interrupted.
     """
 
@@ -34,6 +36,9 @@ class Program:
     has_loop: bool = False
     has_effects: bool = False
     suspects: list[Any] = field(default_factory=list)
+    products: defaultdict[int, set[Any]] = field(
+        default_factory=lambda: defaultdict(set)
+    )
     text: str = ""
 
     @cached_property

@@ -85,12 +85,15 @@ class Sampler:
         ledger = self.ledger
         state, (at, lines) = ledger.state, _stack(ledger.thread_id)
         busy = state == WAITING or ledger.device_is_busy()
+        busy |= state == FREE and bool(lines) and internals.is_waiting(lines)
         line = places.first_of_readers(lines)
+        # Reading a profile is slow, and what was just seen stands for that time too.
+        ledger.profiler.tick(state == COMPILING, busy)
         if state == FREE and lines:
             # A look can come late, so it stands for all the time since the last.
             seconds = max(ledger.so_far(FREE) - self._counted, 0.0)
             self._counted += seconds
-            if busy := busy or internals.is_waiting(lines):
+            if busy:
                 self._busy += seconds
             else:
                 self._idle[(line, *at), _library_called(lines)] += seconds
@@ -98,7 +101,6 @@ class Sampler:
             self.waits[line] += 1
         is_flood = ledger.dispatches - self._dispatches > _MANY_DISPATCHES
         ledger.stride, self._dispatches = _STRIDE if is_flood else 1, ledger.dispatches
-        ledger.profiler.tick(state == COMPILING, busy)
 
     def split(self, profiled: float) -> Split:
         """`profiled` is the profiler's estimate of the time in kernels."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import jax
 
-from som.measure._capture.hlo import Instruction, Step, leaves, steps
+from som.measure._capture.hlo import Step, leaves, steps
 from som.measure._capture.observations import Run
 from som.measure._capture.places import author
 from som.measure._capture.programs import Program
@@ -72,7 +72,7 @@ def _copy_in_loop(run: Run, program: Program) -> Iterator[Fault]:
         if author(line for line, _ in stack(program, step)) is None:
             yield Fault(
                 "copy-in-loop",
-                _seconds(run, loop),
+                _seconds(run, step),
                 f"A loop in `{program.name}` carries an array of {carry.name}, and rewrites "
                 f"all of it at each step to change a small part.{see(origin(program, step).line)}",
                 "Carry only what the next step needs, and return the history as outputs of "
@@ -98,7 +98,7 @@ def _large_temporary(run: Run, program: Program) -> Iterator[Fault]:
         if not any(x.opcode == "while" and array in x.outputs for x in looped):
             yield Fault(
                 "large-temporary",
-                _seconds(run, each),
+                _seconds(run, step),
                 f"`{program.name}` makes an array of {array.name}, which is "
                 f"{megabytes(array.bytes)}, for {megabytes(needed)} of inputs and outputs."
                 f"{see(origin(program, step).line)}",
@@ -118,7 +118,7 @@ def _callback_in_loop(run: Run, program: Program) -> Iterator[Fault]:
         each_call = runs / max(run.dispatches[program.name], 1) or expected
         # A callback beside a long step costs nothing worth mending.
         is_timed = runs and jax.default_backend() == "cpu"
-        seconds = _seconds(run, each) if is_timed else whole
+        seconds = _seconds(run, step) if is_timed else whole
         if each_call >= LONG_LOOP and seconds >= 0.1 * whole:
             yield Fault(
                 "callback-in-loop",
@@ -140,6 +140,7 @@ def _weight(some: list[Step]) -> float:
     return sum(step.times * step.instruction.weight for step in some)
 
 
-def _seconds(run: Run, instruction: Instruction) -> float:
-    inside = {step.instruction for step in steps([instruction])}
+def _seconds(run: Run, step: Step) -> float:
+    """In the kernels inside it, or in the one that a CPU makes of a whole loop."""
+    inside = {*step.within, *(each.instruction for each in steps([step.instruction]))}
     return sum(k.tally.seconds for k in run.kernels if k.step.instruction in inside)

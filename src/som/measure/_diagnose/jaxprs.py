@@ -58,7 +58,7 @@ def line_of(eqn: Any) -> Line | None:
 
 def is_readers(eqn: Any) -> bool:
     """Whether the reader wrote it, and not a library that they cannot change."""
-    return author(lines_of(eqn)) is None
+    return author(lines_of(eqn)) is None and line_of(eqn) is not None
 
 
 def variables(atoms: Iterable[Any]) -> list[Any]:

@@ -4,9 +4,10 @@ import linecache
 import math
 import re
 from collections import Counter, defaultdict
+from itertools import dropwhile
 from typing import NamedTuple
 
-from som.measure._capture.hlo import Instruction, Step, leaves
+from som.measure._capture.hlo import Instruction, Step, leaves, steps
 from som.measure._capture.matching import Timed
 from som.measure._capture.observations import Run
 from som.measure._capture.places import Line, library_of
@@ -51,28 +52,36 @@ def operations(run: Run, may_measure: bool) -> tuple[Operation, ...]:
 def origin(program: Program, step: Step) -> Origin:
     """The reader's innermost expression behind an instruction, or else the program's call."""
     # A single operation is compiled once, and remembers whichever line ran it first.
-    for line, code in [] if program.is_one_operation else stack(program, step):
-        if library_of(line.file) is None:
-            return Origin(line, code)
-    return Origin(program.line, _text(program.line))
+    lines = [] if program.is_one_operation else stack(program, step)
+    own = [Origin(*each) for each in lines if library_of(each[0].file) is None]
+    # So does the code of the random generator, in copies on top of the true stack.
+    rest = [*dropwhile(lambda at: at == own[0], own)]
+    functions = [line.function for line, _ in rest if line]
+    if len(own) - len(rest) > 1 and own[0].line and own[0].line.function in functions:
+        own = rest
+    return own[0] if own else Origin(program.line, _text(program.line))
 
 
 def stack(program: Program, step: Step) -> list[tuple[Line, str]]:
     """What XLA or a transformation adds has no source, so it borrows a neighbour's."""
     each, hlo = step.instruction, program.hlo
+    if line := _written_at(program, each):
+        return [(line, _text(line))]
     todo, seen = [each], set[Instruction]()
     while todo and len(seen) < 50:
         seen.add(some := todo.pop())
-        # When XLA rewrites an operation as several, the source stays with the last, which
-        # may be a free reshaping at the start of the next fusion.
-        fused = some.inside if some is each.user else []
-        heirs = (n for n in fused if not n.elements and n.inputs == each.outputs)
-        if found := next(
-            filter(hlo.has_source, [*heirs, *by_weight(some), some]), None
-        ):
+        if found := next(filter(hlo.has_source, [*by_weight(some), some]), None):
             return hlo.source(found)
+        # When XLA rewrites an operation as several, the source stays with the later ones.
         todo += [n for n in (*some.operands, some.user) if n and n not in seen]
     return hlo.source(next(filter(hlo.has_source, step.within[::-1]), each))
+
+
+def _written_at(program: Program, each: Instruction) -> Line | None:
+    """The line of a product that has lost its source, if no other has its size."""
+    is_lost = each.products and not each.frame
+    lines = program.products[each.outputs[0].size] if is_lost else set()
+    return min(lines) if len(lines) == 1 else None
 
 
 def by_weight(instruction: Instruction) -> list[Instruction]:
@@ -90,11 +99,13 @@ def by_weight(instruction: Instruction) -> list[Instruction]:
 def _name(kernel: Timed, code: str) -> str:
     """Such as "gradient of sort in jnp.median"."""
     parts = [*by_weight(outer := kernel.step.instruction), outer]
-    main = next(filter(kernel.program.hlo.has_source, parts[:-1]), parts[0])
+    sourced = filter(kernel.program.hlo.has_source, parts[:-1])
+    main = parts[0] if parts[0].opcode == "copy" else next(sourced, parts[0])
     *path, name = main.path.split("/")
     name = name if path and "(" not in name and main.opcode != "copy" else main.opcode
     called = re.fullmatch(r"([\w.]+)\(.*", code)
-    if not (main.frame or outer.frame or kernel.program.is_one_operation):
+    is_placed = kernel.program.is_one_operation or _written_at(kernel.program, outer)
+    if not (main.frame or outer.frame or is_placed):
         name = f"{name} that XLA put near this code"
     elif called and called[1].rpartition(".")[2] != name:
         name = f"{name} in {called[1]}"
@@ -115,6 +126,8 @@ def _shapes(instruction: Instruction) -> str:
 
 
 def _against_the_limit(group: list[Timed], main: Instruction) -> str:
+    if any(step.instruction.is_open_ended for step in steps([main])):
+        return ""  # its work cannot be counted
     try:
         predict = limits().predict
     except RuntimeError:  # the device has no memory to spare

@@ -51,6 +51,8 @@ def examine(program: Program, jaxpr: Any) -> None:
     for eqn, _, times in every:
         if eqn.primitive.name == "iota":
             program.suspects += _wrong_way_jacobian(program, jaxpr, eqn)
+        elif eqn.primitive.name in ("dot_general", "conv_general_dilated"):
+            program.products[elements(eqn.outvars[0])].add(line_of(eqn))
         elif eqn.primitive.name == "scan" and eqn.params["length"] >= LONG_LOOP:
             program.suspects += _gradient_memory(program, jaxpr, eqn)
             program.suspects += _serial_map(program, jaxpr, eqn, times)

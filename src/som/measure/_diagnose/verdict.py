@@ -7,7 +7,7 @@ import jax
 
 from som.measure._capture import internals
 from som.measure._capture.observations import Run
-from som.measure._capture.places import JAX
+from som.measure._capture.places import IMPORTS, JAX
 from som.measure._diagnose import compiled, compiling, device, host
 from som.measure._diagnose.faults import CHAPTERS, Fault, few
 from som.measure._diagnose.operations import operations
@@ -48,9 +48,12 @@ def verdict(run: Run, subject: str, is_finished: bool = True) -> Report:
 
 
 def _where(run: Run, subject: str, slowest: tuple[Operation, ...]) -> str:
-    lane = max(run.split.totals, key=run.split.totals.__getitem__)
+    python = {at: s for at, s in run.split.python.items() if at[1] != IMPORTS}
+    totals = run.split.totals | {"python": sum(python.values())}
+    lane = max(totals, key=totals.__getitem__)
+    subject += ", after starting up," if run.split.start_up else ""
     where = f"The largest part of the time in {subject} went on {LANES[lane]}"
-    lines = {line: s for (line, _), s in run.split.python.items() if line and s}
+    lines = {line: s for (line, _), s in python.items() if line and s}
     leaders = {
         "python": max(lines, key=lines.__getitem__, default=None),
         "kernel": slowest[0].title if slowest else None,
