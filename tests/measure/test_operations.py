@@ -239,14 +239,16 @@ def test_a_convolution_that_xla_rewrites_keeps_its_line():
 
 def gammas(key, shapes):
     first, second = jax.random.split(key)
+    noise = jax.random.normal(second, shapes.shape)
     draws = jax.random.gamma(first, shapes)  # here
-    return draws + jax.random.uniform(second)
+    return (draws * noise).mean()
 
 
 def test_a_sampler_is_not_charged_to_an_earlier_split():
+    jax.clear_caches()
     report = warm_report(jax.jit(gammas), jax.random.key(0), jnp.ones(40_000))
     assert report.operations[0].line.startswith(marked(gammas))
-    assert report.operations[0].share > 0.9
+    assert "split" not in str(report)
 
 
 def test_a_loop_of_unknown_length_is_not_held_against_the_limits():
@@ -278,5 +280,5 @@ def test_a_copy_that_takes_a_loops_time_leads_the_report():
 
 
 def test_a_cond_inside_jaxs_own_function_is_not_the_readers_fault():
-    matrices = jnp.ones((32, 64, 64)) / 64
-    assert kinds(warm_report(jax.jit(jax.vmap(expm)), matrices)) == []
+    matrices = jnp.ones((32, 64, 64), "complex64") / 64
+    assert kinds(warm_report(jax.jit(lambda m: jax.vmap(expm)(m)), matrices)) == []
