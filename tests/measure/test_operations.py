@@ -251,6 +251,21 @@ def test_a_sampler_is_not_charged_to_an_earlier_split():
     assert "split" not in str(report)
 
 
+def nested(x):
+    def step(x, _):
+        def step(y, _):
+            return jnp.sort(-y), None  # here
+
+        return jax.lax.scan(step, x + 1, length=2)[0], None
+
+    return jax.lax.scan(step, x, length=2)[0].sum()
+
+
+def test_a_function_inside_its_namesake_keeps_its_line():
+    report = warm_report(jax.jit(nested), jnp.sin(jnp.arange(50_000.0)))
+    assert report.operations[0].line.startswith(marked(nested))
+
+
 def test_a_loop_of_unknown_length_is_not_held_against_the_limits():
     def halve(x):
         return jax.lax.while_loop(lambda x: x > 1, lambda x: x / 2, x)

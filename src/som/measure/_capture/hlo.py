@@ -176,11 +176,14 @@ class Module:
     def source(self, instruction: Instruction) -> list[tuple[Line, str]]:
         """The stack that traced it, innermost first, with the text of each expression."""
         stack, tables = [], self._tables
-        for frame in self._frames(instruction.frame):
-            location = tables["FileLocations"][
-                _numbers(tables["StackFrames"][frame])[0]
-            ]
-            file, function, first, last, start, end = _numbers(location)
+        rows = (tables["StackFrames"][n] for n in self._frames(instruction.frame))
+        places = [_numbers(tables["FileLocations"][_numbers(row)[0]]) for row in rows]
+        # JAX reuses the random generator's code, with its first caller's line on top.
+        while places and places[0][:2] in [place[:2] for place in places[1:]]:
+            if "<lambda>" in tables["FunctionNames"][places[0][1]]:  # may be another
+                break
+            del places[0]
+        for file, function, first, last, start, end in places:
             path = _unquote(tables["FileNames"][file])
             name = _unquote(tables["FunctionNames"][function]).rpartition(".")[2]
             code = linecache.getline(path, first).encode()

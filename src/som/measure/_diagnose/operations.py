@@ -4,7 +4,6 @@ import linecache
 import math
 import re
 from collections import Counter, defaultdict
-from itertools import dropwhile
 from typing import NamedTuple
 
 from som.measure._capture.hlo import Instruction, Step, leaves, steps
@@ -52,14 +51,10 @@ def operations(run: Run, may_measure: bool) -> tuple[Operation, ...]:
 def origin(program: Program, step: Step) -> Origin:
     """The reader's innermost expression behind an instruction, or else the program's call."""
     # A single operation is compiled once, and remembers whichever line ran it first.
-    lines = [] if program.is_one_operation else stack(program, step)
-    own = [Origin(*each) for each in lines if library_of(each[0].file) is None]
-    # So does the code of the random generator, in copies on top of the true stack.
-    rest = [*dropwhile(lambda at: at == own[0], own)]
-    functions = [line.function for line, _ in rest if line]
-    if len(own) - len(rest) > 1 and own[0].line and own[0].line.function in functions:
-        own = rest
-    return own[0] if own else Origin(program.line, _text(program.line))
+    for line, code in [] if program.is_one_operation else stack(program, step):
+        if library_of(line.file) is None:
+            return Origin(line, code)
+    return Origin(program.line, _text(program.line))
 
 
 def stack(program: Program, step: Step) -> list[tuple[Line, str]]:
