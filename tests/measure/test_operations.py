@@ -278,7 +278,7 @@ def test_a_loop_of_unknown_length_is_not_held_against_the_limits():
 def test_the_work_that_made_the_arguments_is_not_counted():
     double, x = jax.jit(lambda x: 2 * x), jnp.sin(jnp.arange(300_000.0))
     double(x)
-    for _ in range(3):  # so that some start while the first call is waiting
+    for _ in range(3):  # still queued when `diagnose` starts
         x = jnp.sort(-x)
     assert "sort" not in str(diagnose(double, [(x,)] * 50))
 
