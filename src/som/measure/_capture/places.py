@@ -61,8 +61,12 @@ def walk(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 def stack(frame: FrameType | None) -> list[Line]:
+    return written(map(line_at, walk(frame)))
+
+
+def written(lines: Iterable[Line]) -> list[Line]:
     """Without the generated methods of named tuples and dataclasses, which are nobody's."""
-    lines, made = map(line_at, walk(frame)), ("<lambda>", "__")
+    made = ("<lambda>", "__")
     return [n for n in lines if n.file != "<string>" or not n.function.startswith(made)]
 
 

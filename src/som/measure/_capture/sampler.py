@@ -14,7 +14,7 @@ from typing import Any
 from som.measure._capture import internals, places
 from som.measure._capture.ledger import COMPILING, COPYING, FREE, WAITING, Ledger
 from som.measure._capture.places import IMPORTS, JAX, JIT_WRAPPERS, Line, library_of
-from som.measure._capture.threads import every, shared
+from som.measure._capture.threads import every, shared, stack_of
 
 _INTERVAL = 0.005
 # By default Python lets another thread in only every 5 ms, or sooner at a dispatch, so
@@ -145,10 +145,11 @@ def _take(wanted: float, seconds: dict[Any, float]) -> float:
 
 
 def _stack(thread_id: Any) -> tuple[tuple[int, ...], list[Line]]:
-    """A thread's instruction and lines. Frames are not kept, for they may hold tracers."""
-    frame = sys._current_frames().get(thread_id)
-    at = (id(frame.f_code), frame.f_lasti) if frame else ()
-    return at, places.stack(frame)
+    """A thread's instruction and lines."""
+    frames = stack_of(thread_id)
+    at = (id(frames[0][0]), frames[0][2]) if frames else ()
+    lines = (Line(code.co_filename, number, code.co_name) for code, number, _ in frames)
+    return at, places.written(lines)
 
 
 def _library_called(lines: list[Line]) -> str | None:

@@ -1,9 +1,15 @@
 """Share a change among overlapping users, and look in on a program from the side."""
 
 import _thread
+import gc
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from itertools import accumulate, chain, repeat, starmap, takewhile
+from operator import attrgetter, call, methodcaller
+from types import CodeType
 from typing import Any
 
 Change = Callable[[], AbstractContextManager[Any]]
@@ -49,3 +55,23 @@ def every(seconds: float, look: Callable[[], None]) -> Iterator[None]:
     finally:
         stop.set()
         stopped.wait()
+
+
+def stack_of(thread_id: int | None) -> list[tuple[CodeType, int, int]]:
+    """The code, line and instruction of each of a thread's frames, innermost first.
+
+    That thread must not run meanwhile: a frame held here would keep its tracers alive, and
+    Python 3.11 corrupts memory if a frame ends while `f_back` collects garbage. Threads
+    switch only in Python code, so all happens in one call of C's, with the collector off.
+    """
+    threads = starmap(sys._current_frames, [()])
+    links = chain(map(methodcaller("get", thread_id), threads), repeat("f_back"))
+    frames = takewhile(bool, accumulate(links, getattr))
+    found: list[Any] = []
+    read = partial(
+        found.extend, map(attrgetter("f_code", "f_lineno", "f_lasti"), frames)
+    )
+    steps: dict[bool, Any] = {True: [gc.disable, read, gc.enable], False: [read]}
+    chosen = map(steps.__getitem__, starmap(gc.isenabled, [()]))
+    list(map(call, chain.from_iterable(chosen)))
+    return found
