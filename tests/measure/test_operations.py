@@ -251,6 +251,56 @@ def test_a_sampler_is_not_charged_to_an_earlier_split():
     assert "split" not in str(report)
 
 
+def two_keys(key):
+    return jax.random.split(key)
+
+
+def drawn(key, shapes):
+    return jax.random.gamma(key, shapes)  # here
+
+
+def test_a_sampler_is_not_charged_to_a_split_in_another_function():
+    jax.clear_caches()
+    sample = jax.jit(lambda key, shapes: drawn(two_keys(key)[0], shapes))
+    report = warm_report(sample, jax.random.key(0), jnp.ones(40_000))
+    assert report.operations[0].line.startswith(marked(drawn))
+    assert "split" not in str(report)
+
+
+def prior(x):
+    return betainc(2.0, 3.0, x)
+
+
+def posterior(x):
+    return betainc(2.0, 3.0, x)  # here
+
+
+def scanned(start, rows):
+    return jax.lax.scan(lambda sum, row: (sum + posterior(row), None), start, rows)[0]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [lambda x, rows: scanned(prior(x), rows), lambda x, rows: prior(scanned(x, rows))],
+    ids=["second", "first"],
+)
+def test_each_call_of_a_special_function_has_its_own_line(model):
+    rows = jnp.linspace(0.1, 0.9, 100_000).reshape(10, -1)
+    report = warm_report(jax.jit(model), rows[0], rows)
+    assert report.operations[0].line.startswith(marked(posterior))
+
+
+def halves(x, depth=2):
+    if not depth:
+        return jnp.sort(-x)  # here
+    return halves(x + 1, depth - 1) * 2
+
+
+def test_a_recursive_function_is_charged_where_it_does_the_work():
+    report = warm_report(jax.jit(halves), jnp.sin(jnp.arange(50_000.0)))
+    assert report.operations[0].line.startswith(marked(halves))
+
+
 def nested(x):
     def step(x, _):
         def step(y, _):

@@ -1,6 +1,5 @@
-"""Read the text of a compiled program: its instructions, their work and their source."""
+"""Read the text of a compiled program: its instructions and their work."""
 
-import linecache
 import math
 import re
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from som.measure._capture.places import Line
+from som.measure._capture.stacks import Stacks
 
 _INSTRUCTION = re.compile(r"\s+(?:ROOT )?%(\S+) = (.+?) ([a-z][\w-]*)\((.*?)\)(.*)")
 _ARRAY = re.compile(r"\b([a-z]+)(\d*)(\w*)\[([\d,]*)\]")
@@ -140,13 +140,13 @@ class Module:
 
     def __init__(self, text: str) -> None:
         self.entry: list[Instruction] = []
-        self._tables: dict[str, dict[int, str]] = {}
+        tables: dict[str, dict[int, str]] = {}
         computations: dict[str, list[Instruction]] = {}
         for block in text.split("\n\n"):
             title, *rows = block.strip("\n").split("\n")
             if title.isalpha():
                 matches = filter(None, map(_TABLE_ROW.match, rows))
-                self._tables[title] = {int(row[1]): row[2] for row in matches}
+                tables[title] = {int(row[1]): row[2] for row in matches}
                 continue
             made: dict[str, Instruction] = {}
             body = computations[title.partition(" ")[0].lstrip("%")] = []
@@ -165,52 +165,20 @@ class Module:
                 body.append(made.setdefault(name, new))
             self.entry = body if title.startswith("ENTRY") else self.entry
         self.steps = {step.instruction.name: step for step in steps(self.entry)}
-        used = {step.instruction.frame for step in self.steps.values()} - {0}
-        stacks = [set(self._frames(frame)) for frame in used]
-        self._callers = set.intersection(*stacks) if len(stacks) > 1 else set()
+        used = {step.instruction.frame for step in self.steps.values()}
+        self._stacks = Stacks(tables, used)
 
     def has_source(self, instruction: Instruction) -> bool:
         """Whether its stack says more than where the whole program was called."""
-        return bool(instruction.frame) and instruction.frame not in self._callers
+        return bool(instruction.frame) and instruction.frame not in self._stacks.callers
 
     def source(self, instruction: Instruction) -> list[tuple[Line, str]]:
         """The stack that traced it, innermost first, with the text of each expression."""
-        stack, tables = [], self._tables
-        rows = (tables["StackFrames"][n] for n in self._frames(instruction.frame))
-        places = [_numbers(tables["FileLocations"][_numbers(row)[0]]) for row in rows]
-        # JAX reuses the random generator's code, with its first caller's line on top.
-        while places and places[0][:2] in [place[:2] for place in places[1:]]:
-            if "<lambda>" in tables["FunctionNames"][places[0][1]]:  # may be another
-                break
-            del places[0]
-        for file, function, first, last, start, end in places:
-            path = _unquote(tables["FileNames"][file])
-            name = _unquote(tables["FunctionNames"][function]).rpartition(".")[2]
-            code = linecache.getline(path, first).encode()
-            code = code[start : end if first == last and end else None].strip()
-            stack.append((Line(path, first, name), code.decode(errors="ignore")))
-        return stack
-
-    def _frames(self, frame: int) -> Iterator[int]:
-        frames = self._tables.get("StackFrames", {})
-        while frame in frames:
-            yield frame
-            # The first frame has no parent, so it shows how far XLA's count is offset.
-            frame = min(_numbers(frames[frame])[1] - _numbers(frames[1])[1], frame - 1)
+        return self._stacks.lines(instruction.frame)
 
 
 def _names(text: str) -> list[str]:
     return re.findall(r"%([\w.-]+)", text)
-
-
-def _numbers(row: str) -> list[int]:
-    return [int(number) for number in re.findall(r"=(-?\d+)", row)]
-
-
-def _unquote(text: str) -> str:
-    """XLA writes a string as C would, with each byte beyond ASCII in octal."""
-    escaped = text[1:-1].encode().decode("unicode_escape")
-    return escaped.encode("latin-1").decode(errors="replace")
 
 
 def _arrays(text: str) -> list[Array]:
