@@ -144,6 +144,13 @@ def test_a_sort_is_far_from_the_limit(monkeypatch):
     assert sort.limit.startswith("Far from the limit")
 
 
+def test_an_fft_is_a_library_routine_with_nothing_to_mend(monkeypatch):
+    monkeypatch.setattr(operations, "_NOTICEABLE_SECONDS", 1e-6)
+    monkeypatch.setattr(operations, "_NEAR", 0)
+    report = warm_report(jax.jit(jnp.fft.fft), jnp.exp(1j * jnp.arange(200_000.0)))
+    assert report.operations[0].limit.startswith("A library routine")
+
+
 @pytest.mark.parametrize(
     ("fn", "flops", "moved"),
     [

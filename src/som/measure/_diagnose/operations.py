@@ -133,8 +133,8 @@ def _against_the_limit(group: list[Timed], main: Instruction) -> str:
         bound = predict(_work(main)).bound
         cure = "batching, or less work," if bound == "launches" else "less work"
         return f"Near the limit set by {bound}: only {cure} will help."
-    if main.opcode == "custom-call" and not main.products:
-        return f"A library routine, at {ratio:,.0f}× the time to move its bytes."
+    if main.opcode in ("custom-call", "fft") and not main.products:
+        return f"A library routine, at {ratio:,.0f}× the limit for arrays of this size."
     return f"Far from the limit: {ratio:,.0f}× what its bytes and arithmetic need."
 
 
