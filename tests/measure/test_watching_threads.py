@@ -10,6 +10,7 @@ import weakref
 import pytest
 
 from som.measure._capture import sampler
+from som.measure._capture.ledger import FREE, Ledger
 
 
 @pytest.fixture
@@ -77,3 +78,19 @@ def test_a_look_keeps_no_local_alive_and_sees_no_frame_that_has_ended(eager_coll
         worker.join()
     assert not survivors
     assert all(names[-1] == "_bootstrap" for names in stacks)
+
+
+def test_the_time_of_reading_a_profile_goes_to_what_was_seen_before_it():
+    ledger = Ledger()
+    watcher = sampler.Sampler(ledger)
+
+    def read_for_a_minute(is_compiling, is_busy):
+        ledger.seconds[FREE] += 60 * is_busy
+
+    ledger.profiler.tick = read_for_a_minute
+    ledger.device_is_busy = iter([True, False]).__next__
+    with ledger.doing(FREE):
+        watcher._look()
+        watcher._look()
+    totals = watcher.split(profiled=0).totals
+    assert totals["kernel"] > 59 > totals["python"]
