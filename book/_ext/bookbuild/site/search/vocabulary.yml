@@ -248,7 +248,7 @@ names:
   measuring/timing:
     top: benchmark my code; timeit; measure run time; execution time; how long a function takes; time a
       function correctly; compare the speed of two functions; which implementation is faster; how to
-      benchmark; accurate timing; is my measurement right; timings vary
+      benchmark; accurate timing; is my measurement right; timings vary; time JAX code
     words: stopwatch perf_counter clock microseconds milliseconds seconds benchmark instant elapsed
     Asynchronous: block_until_ready; asynchronous dispatch; async; timing is impossibly fast; wait for the
       result; synchronise; call returns immediately; timing is too good to be true; print takes all the time
