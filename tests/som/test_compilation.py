@@ -1,6 +1,7 @@
 """A small job compiles nothing, and what has compiled once does not compile again."""
 
 import re
+import time
 from dataclasses import replace
 
 import jax
@@ -39,6 +40,16 @@ def test_a_new_shape_compiles_only_the_first_time():
     # runners-up have another.
     assert len(compiles_on_cpu(make_som((3, 29)), cloud(3000))) == 2
     assert compiles_on_cpu(make_som((29, 3), hexagonal=True), cloud(seed=1)) == []
+
+
+def test_threads_that_start_together_share_one_compiled_search(monkeypatch):
+    def slow_jit(*arguments, jit=jax.jit, **options):
+        time.sleep(0.1)  # which lets every other thread catch up
+        return jit(*arguments, **options)
+
+    cpu._compiled_with.cache_clear()
+    monkeypatch.setattr(jax, "jit", slow_jit)
+    assert len(compiles_on_cpu(make_som((3, 31)), cloud(3000))) == 2
 
 
 @each_algorithm
@@ -100,5 +111,9 @@ def test_an_xla_without_that_option_is_asked_once_and_trains_the_same_map(monkey
     weights, _, _ = fit_on("cpu", make_som(), cloud(100))
     assert_same_map(weights, make_som().fit(cloud(100)).weights_)
     assert "xla_cpu_no_such_option" in cpu.REFUSED
-    monkeypatch.setattr(cpu, "_compiled_with", lambda *_: pytest.fail("asked again"))
+
+    def refused(*arguments):
+        pytest.fail("asked again")
+
+    monkeypatch.setattr(cpu, "_compiled_with", lambda *_: refused)
     fit_on("cpu", make_som(), cloud(100))

@@ -36,20 +36,22 @@ class CpuEngine(HostEngine):
     def nearest(self, units: np.ndarray) -> Search:
         if not searches_directly(units.shape[1], self.source.masked, self.tuning):
             return super().nearest(units)
+        # Threads that each missed this cache would each compile a search of their own.
+        wide = _compiled_with(VECTOR_WIDTH, self.tuning)
 
         def search(chunk: Chunk, barred: np.ndarray | None) -> Any:
             if barred is not None:
                 barred = padded(barred.astype(np.int32), self.capacity)
             with jax.default_device(self.devices[0]):
-                found = self._search(chunk.samples, chunk.size, units, barred)
+                found = self._search(wide, chunk.samples, chunk.size, units, barred)
             return tuple(np.asarray(part)[: chunk.size] for part in found)
 
         return search
 
-    def _search(self, *arguments: Any) -> Any:
+    def _search(self, wide: Any, *arguments: Any) -> Any:
         if VECTOR_WIDTH not in REFUSED:
             try:
-                return _compiled_with(VECTOR_WIDTH, self.tuning)(*arguments)
+                return wide(*arguments)
             except jax.errors.JaxRuntimeError as error:
                 if VECTOR_WIDTH not in str(error):
                     raise
@@ -64,9 +66,8 @@ class CpuEngine(HostEngine):
 
 @cache
 def _compiled_with(option: str, tuning: Tuning) -> Any:
-    search = partial(
-        find_winners, tuning=tuning
-    )  # only the outermost `jit` has options
+    # Only the outermost `jit` has options.
+    search = partial(find_winners, tuning=tuning)
     return jax.jit(search, compiler_options={option: tuning.vector_bits})
 
 
